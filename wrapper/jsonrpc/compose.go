@@ -1,0 +1,57 @@
+package jsonrpc
+
+import (
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// Error codes of JSON-RPC and MCP.
+const (
+	CodeParse              = -32700
+	CodeInvalidRequest     = -32600
+	CodeMethodNotFound     = -32601
+	CodeInvalidParams      = -32602
+	CodeInternal           = -32603
+	CodeUnsupportedVersion = -32022
+)
+
+// Quote returns s as a JSON string.
+func Quote(s string) string { return string(gjson.AppendJSONString(nil, s)) }
+
+// NewRequest returns a request line. The id and params are raw JSON; params may be empty.
+func NewRequest(id, method, params string) string {
+	return `{"jsonrpc":"2.0","id":` + id + `,` + call(method, params)
+}
+
+// NewNotification returns a notification line. The params are raw JSON, or empty.
+func NewNotification(method, params string) string {
+	return `{"jsonrpc":"2.0",` + call(method, params)
+}
+
+func call(method, params string) string {
+	if params == "" {
+		return `"method":` + Quote(method) + "}\n"
+	}
+	return `"method":` + Quote(method) + `,"params":` + params + "}\n"
+}
+
+// NewResult returns a response line. The id and result are raw JSON.
+func NewResult(id, result string) string {
+	return `{"jsonrpc":"2.0","id":` + id + `,"result":` + result + "}\n"
+}
+
+// NewError returns an error response line for a raw id.
+func NewError(id string, code int, message string) string {
+	return `{"jsonrpc":"2.0","id":` + id + `,"error":{"code":` + strconv.Itoa(code) + `,"message":` + Quote(message) + "}}\n"
+}
+
+// Replace returns text with the value at a gjson path replaced by raw JSON, and
+// every other byte as it was. Without such a value, text is returned unchanged.
+func Replace(text, path, raw string) string {
+	old := gjson.Get(text, path)
+	if old.Index == 0 {
+		return text
+	}
+	return text[:old.Index] + raw + text[old.Index+len(old.Raw):]
+}

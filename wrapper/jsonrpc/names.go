@@ -1,0 +1,45 @@
+package jsonrpc
+
+// Methods of MCP that lazymcp acts on. All others pass through unread.
+const (
+	Discover    = "server/discover"
+	Initialize  = "initialize"
+	Ping        = "ping"
+	SetLevel    = "logging/setLevel"
+	Listen      = "subscriptions/listen"
+	Subscribe   = "resources/subscribe"
+	Unsubscribe = "resources/unsubscribe"
+	CallTool    = "tools/call"
+	ListRoots   = "roots/list"
+
+	ListTools     = "tools/list"
+	ListPrompts   = "prompts/list"
+	ListResources = "resources/list"
+	ListTemplates = "resources/templates/list"
+
+	GetTask    = "tasks/get"
+	TaskResult = "tasks/result"
+	CancelTask = "tasks/cancel"
+	ListTasks  = "tasks/list"
+
+	Initialized      = "notifications/initialized"
+	Cancelled        = "notifications/cancelled"
+	Progress         = "notifications/progress"
+	LogMessage       = "notifications/message"
+	Acknowledged     = "notifications/subscriptions/acknowledged"
+	ResourceUpdated  = "notifications/resources/updated"
+	RootsChanged     = "notifications/roots/list_changed"
+	ToolsChanged     = "notifications/tools/list_changed"
+	PromptsChanged   = "notifications/prompts/list_changed"
+	ResourcesChanged = "notifications/resources/list_changed"
+)
+
+// Paths, for gjson, of the _meta fields in a message's params.
+const (
+	MetaVersion       = `_meta.io\.modelcontextprotocol/protocolVersion`
+	MetaClient        = `_meta.io\.modelcontextprotocol/clientInfo`
+	MetaCapabilities  = `_meta.io\.modelcontextprotocol/clientCapabilities`
+	MetaSubscription  = `_meta.io\.modelcontextprotocol/subscriptionId`
+	MetaRelatedTask   = `_meta.io\.modelcontextprotocol/related-task.taskId`
+	MetaProgressToken = `_meta.progressToken`
+)
