@@ -1,0 +1,53 @@
+# docs/development.md describes these targets.
+
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
+SYSTEMS ?= linux darwin windows
+PKGS    ?= ./...
+TESTFLAGS ?=
+
+# Go's own build IDs cover every linked source and embedded file, and need no git checkout.
+BUILD_ID = $(shell CGO_ENABLED=0 go list -trimpath -deps -export -f '{{.BuildID}}' ./cmd/... | cksum | awk '{ printf "%08x", $$1 }')
+
+# Tools are built outside go.mod. The version is in the path, so a new pin builds a new one.
+GOLANGCI_LINT := .cache/tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0/golangci-lint
+ACTIONLINT    := .cache/tools/github.com/rhysd/actionlint/cmd/actionlint@v1.7.12/actionlint
+GORELEASER    := .cache/tools/github.com/goreleaser/goreleaser/v2@v2.17.0/goreleaser
+
+NODE_MODULES := internal/e2e/node_modules/.package-lock.json
+E2E_PKGS = $(sort $(dir $(shell grep -rlE '^//go:build.*e2e' --include='*_test.go' --exclude-dir=node_modules --exclude-dir=.cache .)))
+
+.PHONY: build install test e2e lint fmt clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/ \
+		-ldflags '-s -w -X lazymcp/internal/build.Version=$(VERSION) -X lazymcp/internal/build.ID=$(BUILD_ID)' ./cmd/...
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/lazymcp bin/lazymcp-run "$(DESTDIR)$(PREFIX)/bin"
+
+test:
+	.ci/clean-env go test -count=1 $(TESTFLAGS) $(PKGS)
+
+e2e: PKGS = $(E2E_PKGS)
+e2e: $(NODE_MODULES)
+	.ci/clean-env go test -count=1 -tags e2e -timeout 30m -p 1 -exec '"$(CURDIR)/.ci/offline"' $(TESTFLAGS) $(PKGS)
+
+lint: $(GOLANGCI_LINT)
+	for system in $(SYSTEMS); do \
+		echo "lint for $$system"; \
+		GOOS=$$system GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/lint" $(GOLANGCI_LINT) run $(PKGS) || exit; \
+	done
+
+fmt: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) fmt $(PKGS)
+
+clean:
+	rm -rf bin dist .cache internal/e2e/node_modules
+
+.cache/tools/%:
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install -ldflags '-s -w' $(*D)
+
+$(NODE_MODULES): internal/e2e/package-lock.json
+	cd internal/e2e && npm ci --ignore-scripts --no-audit --no-fund
