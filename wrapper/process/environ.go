@@ -1,0 +1,45 @@
+package process
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Getenv returns a variable of the command's environment.
+func (c Command) Getenv(name string) (value string, ok bool) {
+	for _, entry := range slices.Backward(c.Env) {
+		if key, value, _ := strings.Cut(entry, "="); foldName(key) == foldName(name) {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// environ is the command's environment with each name once. The last value wins, so
+// that a caller can override by appending.
+func (c Command) environ() []string {
+	env := make([]string, 0, len(c.Env))
+	places := make(map[string]int, len(c.Env))
+	for _, entry := range c.Env {
+		if entry == "" {
+			continue
+		}
+		rest, _, _ := strings.Cut(entry[1:], "=") // on Windows a name may begin with "="
+		name := foldName(entry[:1+len(rest)])
+		if i, seen := places[name]; seen {
+			env[i] = entry
+			continue
+		}
+		places[name] = len(env)
+		env = append(env, entry)
+	}
+	return env
+}
+
+func foldName(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}

@@ -1,0 +1,161 @@
+//go:build unix
+
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	shell = "/bin/sh"
+	// closedFile, among a new process's files, closes that descriptor.
+	closedFile = ^uintptr(0)
+)
+
+// child is the part of a Process that differs between systems.
+type child struct {
+	pid                   int
+	stdin, stdout, stderr *pipe
+	inputBell, outputBell ends
+	watcher               *watcher
+	tree                  *tree
+}
+
+func (ch *child) spawn(path string, c Command, k *container) error {
+	var in, out, errs ends
+	if err := openPipes(&in, &out, &errs, &ch.inputBell, &ch.outputBell); err != nil {
+		return err
+	}
+	defer closeAll(in.r, out.w, errs.w)
+	// The watcher comes first and the server is born into its group, so that there is no
+	// moment at which our death would leave the server behind.
+	var err error
+	if ch.watcher, err = startWatcher(in.w, k); err == nil {
+		if ch.pid, err = forkServer(path, c, ch.watcher.pid, in.r, out.w, errs.w); err != nil {
+			ch.watcher.dismiss()
+		}
+	}
+	if err != nil {
+		closeAll(in.w, out.r, errs.r, ch.inputBell.r, ch.inputBell.w, ch.outputBell.r, ch.outputBell.w)
+		return err
+	}
+	ch.stdin = newPipe(in.w, ch.inputBell.r)
+	ch.stdout = newPipe(out.r, ch.outputBell.r)
+	ch.stderr = newPipe(errs.r, ch.outputBell.r)
+	ch.tree = &tree{group: ch.watcher.pid, outputs: []int{out.r, errs.r}, report: ch.watcher.tell}
+	ch.tree.adopt(ch.pid)
+	return nil
+}
+
+func forkServer(path string, c Command, group, stdin, stdout, stderr int) (int, error) {
+	attr := &syscall.ProcAttr{
+		Dir:   c.Dir,
+		Env:   c.environ(),
+		Files: []uintptr{uintptr(stdin), uintptr(stdout), uintptr(stderr)},
+		Sys:   &syscall.SysProcAttr{Setpgid: true, Pgid: group},
+	}
+	pid, err := syscall.ForkExec(path, append([]string{c.Name}, c.Args...), attr)
+	switch {
+	case errors.Is(err, unix.ENOEXEC): // a script with no #! line, which execvp gives to the shell
+		return syscall.ForkExec(shell, append([]string{shell, path}, c.Args...), attr)
+	case errors.Is(err, unix.ENOENT):
+		return 0, fmt.Errorf("the interpreter that %s names is missing (or its #! line ends in CRLF): %w", path, err)
+	}
+	return pid, err
+}
+
+func (ch *child) wait() string {
+	status := reap(ch.pid)
+	if status.Signaled() {
+		return "signal: " + status.Signal().String()
+	}
+	return "exit status " + strconv.Itoa(status.ExitStatus())
+}
+
+func reap(pid int) (status syscall.WaitStatus) {
+	for {
+		if _, err := syscall.Wait4(pid, &status, 0, nil); !errors.Is(err, unix.EINTR) {
+			return status
+		}
+	}
+}
+
+func (ch *child) closeStdin() {
+	ch.watcher.tell(closeStdinWord)
+	closeAll(ch.inputBell.w)
+	ch.stdin.close()
+	closeAll(ch.inputBell.r)
+}
+
+func (ch *child) release() {
+	ch.tree.forget()
+	ch.watcher.dismiss()
+	closeAll(ch.outputBell.w)
+	ch.stdout.close()
+	ch.stderr.close()
+	closeAll(ch.outputBell.r)
+}
+
+// Detach starts a program that outlives this one: in its own session, and with none of
+// our descriptors. args does not include the program's name.
+func Detach(path string, args, env []string, dir string) error {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = null.Close() }()
+	// What the client left open for us is not marked close-on-exec, so it is closed by number.
+	files := slices.Repeat([]uintptr{closedFile}, highestInherited()+1)
+	files[0], files[1], files[2] = null.Fd(), null.Fd(), null.Fd()
+	pid, err := syscall.ForkExec(path, append([]string{path}, args...),
+		&syscall.ProcAttr{Dir: dir, Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+	if err != nil {
+		return fmt.Errorf("cannot start %s: %w", path, err)
+	}
+	go reap(pid)
+	return nil
+}
+
+func highestInherited() int {
+	highest := unix.Stderr
+	for _, fd := range numberedEntries("/dev/fd") {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+			highest = max(highest, fd)
+		}
+	}
+	return highest
+}
+
+// numberedEntries lists the names in a folder that are numbers.
+func numberedEntries(dir string) (numbers []int) {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	f := os.NewFile(uintptr(fd), dir) // os.Open would start Go's poller
+	defer func() { _ = f.Close() }()
+	names, _ := f.Readdirnames(0)
+	for _, name := range names {
+		if n, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// Alive reports whether a process is running. One that has ended but was not yet
+// collected by its parent is not.
+func Alive(pid int) bool {
+	_, ok := inspect(pid)
+	return pid > 0 && ok
+}
+
+// ParentGone is nil here, because the end of stdin tells the same.
+func ParentGone() <-chan struct{} { return nil }

@@ -1,0 +1,64 @@
+package process
+
+import (
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// openPipe holds off forks until the pipe is marked, as macOS has no pipe2.
+func openPipe(fds []int) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := unix.Pipe(fds); err != nil {
+		return err
+	}
+	unix.CloseOnExec(fds[0])
+	unix.CloseOnExec(fds[1])
+	return nil
+}
+
+// growPipe does nothing, because macOS sizes pipes by itself.
+func growPipe(int) {}
+
+// listGroups maps every process to its group.
+func listGroups() map[int]int {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	groups := make(map[int]int, len(all))
+	for i := range all {
+		groups[int(all[i].Proc.P_pid)] = int(all[i].Eproc.Pgid)
+	}
+	return groups
+}
+
+// inspect describes a process, unless it has ended.
+func inspect(pid int) (f facts, ok bool) {
+	const zombie = 5
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil || info.Proc.P_stat == zombie {
+		return f, false
+	}
+	return facts{parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), started: uint64(info.Proc.P_starttime.Nano())}, true
+}
+
+// writersOf finds nobody, because macOS shows other processes' descriptors only to libproc.
+func writersOf(int) map[int]facts { return nil }
+
+// resident sums resident set sizes.
+func resident(pids []int) (total uint64) {
+	if len(pids) == 0 {
+		return 0
+	}
+	args := []string{"-o", "rss="}
+	for _, pid := range pids {
+		args = append(args, "-p", strconv.Itoa(pid))
+	}
+	for size := range strings.FieldsSeq(string(output(Command{Name: "/bin/ps", Args: args}, 2*time.Second))) {
+		kB, _ := strconv.ParseUint(size, 10, 64)
+		total += kB << 10
+	}
+	return total
+}

@@ -1,0 +1,85 @@
+package process
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+func openPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }
+
+func growPipe(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, largePipeSize) }
+
+// listGroups maps every process to its group.
+func listGroups() map[int]int {
+	pids := numberedEntries("/proc")
+	groups := make(map[int]int, len(pids))
+	for _, pid := range pids {
+		if group, err := unix.Getpgid(pid); err == nil && group != 0 { // the kernel's threads have none
+			groups[pid] = group
+		}
+	}
+	return groups
+}
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readProc reads the start of a file in three system calls, where os.ReadFile takes ten.
+func readProc(pid int, name string, into []byte) []byte {
+	fd, err := unix.Open(procPath(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer closeAll(fd)
+	n, _ := unix.Read(fd, into)
+	return into[:max(n, 0)]
+}
+
+// inspect describes a process, unless it has ended.
+func inspect(pid int) (f facts, ok bool) {
+	// Places in /proc/PID/stat after the program's name, which may itself hold ") ".
+	const state, parent, group, threads, started = 0, 1, 2, 17, 19
+	stat := readProc(pid, "stat", make([]byte, 1024))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	// A process whose first thread has ended shows as a zombie while its other threads run.
+	if len(fields) <= started || fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
+		return f, false
+	}
+	f.parent, _ = strconv.Atoi(fields[parent])
+	f.group, _ = strconv.Atoi(fields[group])
+	f.started, _ = strconv.ParseUint(fields[started], 10, 64)
+	return f, true
+}
+
+// writersOf finds the processes whose stdout or stderr is a pipe that we read.
+func writersOf(fd int) map[int]facts {
+	pipe, err := os.Readlink(procPath(os.Getpid(), "fd/"+strconv.Itoa(fd)))
+	if err != nil {
+		return nil
+	}
+	writers := map[int]facts{}
+	for pid := range listGroups() {
+		for _, name := range []string{"fd/1", "fd/2"} {
+			if target, _ := os.Readlink(procPath(pid, name)); target == pipe {
+				if f, ok := inspect(pid); ok {
+					writers[pid] = f
+				}
+			}
+		}
+	}
+	return writers
+}
+
+// resident sums proportional set sizes, so that shared pages count once.
+func resident(pids []int) (total uint64) {
+	for _, pid := range pids {
+		_, rest, _ := bytes.Cut(readProc(pid, "smaps_rollup", make([]byte, 512)), []byte("\nPss:"))
+		number, _, _ := bytes.Cut(rest, []byte("kB"))
+		kB, _ := strconv.ParseUint(string(bytes.TrimSpace(number)), 10, 64)
+		total += kB << 10
+	}
+	return total
+}

@@ -1,0 +1,79 @@
+//go:build unix
+
+package process
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	closeStdinWord = "close"
+	straysVariable = "LAZYMCP_STRAYS"
+	heldStdin      = 3
+)
+
+// watcherScript waits for the end of a pipe that only the owner writes to, which comes
+// however the owner dies. It then hands over to the reaper, its arguments. A shell does
+// the waiting because it takes a fraction of the memory of a Go program.
+//
+// It holds the server's stdin open, so that the server does not exit, and cut its children
+// loose, before the reaper has seen them.
+const watcherScript = `trap '' HUP INT QUIT TERM USR1 USR2 TSTP TTIN TTOU
+while read -r line; do case $line in ` + closeStdinWord + `) exec 3>&-;; *) strays=$line;; esac; done
+[ -x "$1" ] && ` + straysVariable + `=$strays exec "$@"
+kill -s KILL 0`
+
+// watcher outlives an owner that is killed, to clear its server away. It leads the server's
+// process group, so the group's id cannot pass to strangers while it may be signalled.
+type watcher struct {
+	pid      int
+	lifeline int
+}
+
+func startWatcher(serverStdin int, k *container) (*watcher, error) {
+	var lifeline ends
+	if err := openPipes(&lifeline); err != nil {
+		return nil, err
+	}
+	defer closeAll(lifeline.r)
+	attr := &syscall.ProcAttr{
+		Dir:   "/",
+		Files: []uintptr{0: uintptr(lifeline.r), 1: closedFile, 2: closedFile, heldStdin: uintptr(serverStdin)},
+		Sys:   &syscall.SysProcAttr{Setpgid: true},
+	}
+	if k != nil {
+		attr.Dir, attr.Env = k.engine.Dir, k.engine.environ()
+	}
+	pid, err := syscall.ForkExec(shell, append([]string{"lazymcp-watcher", "-c", watcherScript, "sh"}, reaperCommand(k)...), attr)
+	if err != nil {
+		closeAll(lifeline.w)
+		return nil, fmt.Errorf("starting its watcher, %s: %w", shell, err)
+	}
+	_, _ = unix.FcntlInt(uintptr(lifeline.w), unix.F_SETFL, unix.O_NONBLOCK)
+	return &watcher{pid: pid, lifeline: lifeline.w}, nil
+}
+
+// tell sends the watcher a line. A watcher that someone has stopped or killed is no reason to wait.
+func (w *watcher) tell(line string) { _, _ = unix.Write(w.lifeline, []byte(line+"\n")) }
+
+// dismiss ends the watcher, and with it anything that is still in its group.
+func (w *watcher) dismiss() {
+	_ = unix.Kill(-w.pid, unix.SIGKILL)
+	reap(w.pid)
+	closeAll(w.lifeline)
+}
+
+// reapTree stops the group that this process leads, having taken the watcher's place.
+func reapTree() {
+	t := &tree{group: os.Getpid()}
+	if unix.Getpgrp() != t.group {
+		return
+	}
+	t.recall(os.Getenv(straysVariable))
+	s := stopper{tree: t, closeStdin: func() { closeAll(heldStdin) }, grace: unaskedGrace}
+	s.run()
+}
