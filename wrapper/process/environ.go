@@ -37,6 +37,12 @@ func (c Command) environ() []string {
 	return env
 }
 
+// splitEnviron reads entries that each end in a zero, up to the first empty one.
+func splitEnviron(block string) []string {
+	block, _, _ = strings.Cut(block, "\x00\x00")
+	return strings.FieldsFunc(block, func(r rune) bool { return r == 0 })
+}
+
 func foldName(name string) string {
 	if runtime.GOOS == "windows" {
 		return strings.ToUpper(name)

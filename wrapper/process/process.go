@@ -44,6 +44,7 @@ type Process struct {
 	container *container // nil unless the command runs one
 	tail      tail
 	stopper   stopper
+	started   time.Time
 
 	stopping sync.Once
 	status   string        // set before exited is closed
@@ -60,6 +61,7 @@ func Start(c Command) (*Process, error) {
 	}
 	p := &Process{
 		tail:    tail{lines: c.TailLines},
+		started: time.Now(),
 		exited:  make(chan struct{}),
 		drained: make(chan struct{}),
 		gone:    make(chan struct{}),
@@ -83,6 +85,20 @@ func Start(c Command) (*Process, error) {
 
 // PID is the id of the first process of the server's tree.
 func (p *Process) PID() int { return p.pid }
+
+// Started is when Start was called.
+func (p *Process) Started() time.Time { return p.started }
+
+// Environments returns the environments of the tree's processes, parents before their
+// children. Those that the system does not show are left out.
+func (p *Process) Environments() (all [][]string) {
+	for _, pid := range p.tree.lineage() {
+		if env := environOf(pid); len(env) > 0 {
+			all = append(all, env)
+		}
+	}
+	return all
+}
 
 // Write writes to the server's stdin.
 func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }

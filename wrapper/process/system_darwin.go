@@ -1,6 +1,7 @@
 package process
 
 import (
+	"encoding/binary"
 	"strconv"
 	"strings"
 	"syscall"
@@ -42,6 +43,22 @@ func inspect(pid int) (f facts, ok bool) {
 		return f, false
 	}
 	return facts{parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), started: uint64(info.Proc.P_starttime.Nano())}, true
+}
+
+// environOf reads the argument count, the program's path, padding, the arguments, and then
+// the environment, which an empty string ends.
+func environOf(pid int) []string {
+	block, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil || len(block) < 4 {
+		return nil
+	}
+	_, rest, _ := strings.Cut(string(block[4:]), "\x00")
+	rest = strings.TrimLeft(rest, "\x00")
+	for range binary.NativeEndian.Uint32(block) {
+		_, rest, _ = strings.Cut(rest, "\x00")
+	}
+	// A program that sets its title fills the rest of its arguments' space with zeros.
+	return splitEnviron(strings.TrimLeft(rest, "\x00"))
 }
 
 // writersOf finds nobody, because macOS shows other processes' descriptors only to libproc.

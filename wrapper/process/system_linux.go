@@ -54,6 +54,11 @@ func inspect(pid int) (f facts, ok bool) {
 	return f, true
 }
 
+func environOf(pid int) []string {
+	block, _ := os.ReadFile(procPath(pid, "environ"))
+	return splitEnviron(string(block))
+}
+
 // writersOf finds the processes whose stdout or stderr is a pipe that we read.
 func writersOf(fd int) map[int]facts {
 	pipe, err := os.Readlink(procPath(os.Getpid(), "fd/"+strconv.Itoa(fd)))

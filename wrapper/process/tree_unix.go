@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -165,4 +166,16 @@ func (t *tree) signal(signals ...os.Signal) {
 	}
 }
 
-func (t *tree) memory() uint64 { return resident(slices.Collect(maps.Keys(t.survey()))) }
+// lineage lists the members, parents before their children.
+func (t *tree) lineage() []int {
+	members := t.survey()
+	depth := func(pid int) (n int) {
+		for f, ok := members[pid]; ok && n < len(members); f, ok = members[f.parent] {
+			n++
+		}
+		return n
+	}
+	return slices.SortedFunc(maps.Keys(members), func(a, b int) int { return cmp.Or(depth(a)-depth(b), a-b) })
+}
+
+func (t *tree) memory() uint64 { return resident(t.lineage()) }

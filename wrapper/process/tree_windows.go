@@ -3,6 +3,7 @@ package process
 import (
 	"os"
 	"sync"
+	"unicode/utf16"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -30,8 +31,8 @@ func newTree() (*tree, error) {
 	return &tree{job: job}, nil
 }
 
-// members lists the job's processes, or the first thousand.
-func (t *tree) members() []uintptr {
+// lineage lists the job's processes, or the first thousand, in the order in which they joined.
+func (t *tree) lineage() (pids []int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.job == 0 {
@@ -43,13 +44,16 @@ func (t *tree) members() []uintptr {
 	}
 	_ = windows.QueryInformationJobObject(t.job, windows.JobObjectBasicProcessIdList,
 		uintptr(unsafe.Pointer(&list)), uint32(unsafe.Sizeof(list)), nil)
-	return list.pids[:list.count]
+	for _, pid := range list.pids[:list.count] {
+		pids = append(pids, int(pid))
+	}
+	return pids
 }
 
 // active has nothing to note, because the job follows every process.
 func (t *tree) active() {}
 
-func (t *tree) empty() bool { return len(t.members()) == 0 }
+func (t *tree) empty() bool { return len(t.lineage()) == 0 }
 
 // terminate kills, because Windows has no way to ask a program without a window to end.
 func (t *tree) terminate() { t.kill() }
@@ -66,7 +70,7 @@ func (t *tree) close() {
 // memory sums working sets.
 func (t *tree) memory() (total uint64) {
 	query := windows.NewLazySystemDLL("kernel32.dll").NewProc("K32GetProcessMemoryInfo")
-	for _, pid := range t.members() {
+	for _, pid := range t.lineage() {
 		h, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 		if err != nil {
 			continue
@@ -81,4 +85,31 @@ func (t *tree) memory() (total uint64) {
 		closeHandle(h)
 	}
 	return total
+}
+
+// environOf follows the pointers from a process's environment block to its variables.
+func environOf(pid int) []string {
+	h, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(pid))
+	if err != nil {
+		return nil
+	}
+	defer closeHandle(h)
+	// A word that cannot be read is 0, at which the reads after it fail too.
+	word := func(address uintptr) (value uintptr) {
+		_ = windows.ReadProcessMemory(h, address, (*byte)(unsafe.Pointer(&value)), unsafe.Sizeof(value), nil)
+		return value
+	}
+	var basic struct{ _, peb, _, _, _, _ uintptr } // PROCESS_BASIC_INFORMATION, with no pointer for Go to follow
+	_ = windows.NtQueryInformationProcess(h, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil)
+	parameters := word(basic.peb + unsafe.Offsetof(windows.PEB{}.ProcessParameters))
+	address := word(parameters + unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.Environment))
+	size := word(parameters + unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.EnvironmentSize))
+	if size < 2 || size > 16<<20 {
+		return nil
+	}
+	block := make([]uint16, size/2)
+	if windows.ReadProcessMemory(h, address, (*byte)(unsafe.Pointer(&block[0])), uintptr(2*len(block)), nil) != nil {
+		return nil
+	}
+	return splitEnviron(string(utf16.Decode(block)))
 }
