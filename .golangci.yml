@@ -20,7 +20,6 @@ linters:
     - gocognit
     - gocritic
     - intrange
-    - makezero
     - mirror
     - misspell
     - modernize
