@@ -8,6 +8,8 @@ TESTFLAGS ?=
 
 # Go's own build IDs cover every linked source and embedded file, and need no git checkout.
 BUILD_ID = $(shell CGO_ENABLED=0 go list -trimpath -deps -export -f '{{.BuildID}}' ./cmd/... | cksum | awk '{ printf "%08x", $$1 }')
+GO_BUILD = CGO_ENABLED=0 go build -trimpath \
+	-ldflags '-s -w -X lazymcp/internal/build.Version=$(VERSION) -X lazymcp/internal/build.ID=$(BUILD_ID)'
 
 # Tools are built outside go.mod. The version is in the path, so a new pin builds a new one.
 GOLANGCI_LINT := .cache/tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0/golangci-lint
@@ -17,11 +19,10 @@ GORELEASER    := .cache/tools/github.com/goreleaser/goreleaser/v2@v2.17.0/gorele
 NODE_MODULES := internal/e2e/node_modules/.package-lock.json
 E2E_PKGS = $(sort $(dir $(shell grep -rlE '^//go:build.*e2e' --include='*_test.go' --exclude-dir=node_modules --exclude-dir=.cache .)))
 
-.PHONY: build install test e2e lint fmt clean
+.PHONY: build install test e2e demo bench dist lint fmt clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/ \
-		-ldflags '-s -w -X lazymcp/internal/build.Version=$(VERSION) -X lazymcp/internal/build.ID=$(BUILD_ID)' ./cmd/...
+	$(GO_BUILD) -o bin/ ./cmd/...
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
@@ -33,6 +34,10 @@ test:
 e2e: PKGS = $(E2E_PKGS)
 e2e: $(NODE_MODULES)
 	.ci/clean-env go test -count=1 -tags e2e -timeout 30m -p 1 -exec '"$(CURDIR)/.ci/offline"' $(TESTFLAGS) $(PKGS)
+
+bench: $(NODE_MODULES)
+	$(GO_BUILD) -o .cache/bench/ ./cmd/... ./internal/bench/...
+	.ci/clean-env .ci/offline .cache/bench/bench $(BENCHFLAGS)
 
 lint: $(GOLANGCI_LINT)
 	for system in $(SYSTEMS); do \
