@@ -1,6 +1,7 @@
 package jsonrpc
 
 import (
+	"encoding/json"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -55,3 +56,15 @@ func Replace(text, path, raw string) string {
 	}
 	return text[:old.Index] + raw + text[old.Index+len(old.Raw):]
 }
+
+// Canonical returns raw JSON with sorted keys and no blanks, for comparing.
+func Canonical(raw string) string {
+	// The check also bounds the depth that sorting recurses to.
+	if !json.Valid([]byte(raw)) {
+		return raw
+	}
+	return gjson.Get(raw, `@pretty:{"sortKeys":true,"indent":""}|@ugly`).Raw
+}
+
+// Equal reports whether two raw values differ at most in key order and blanks.
+func Equal(a, b string) bool { return a == b || Canonical(a) == Canonical(b) }

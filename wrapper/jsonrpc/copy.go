@@ -16,34 +16,45 @@ var ErrTooLarge = errors.New("a message is larger than the limit of 64 MiB")
 // Copy reads src until it fails and writes whole lines to dst, as many at a time as
 // have arrived. It returns nil at the end of input.
 func Copy(dst io.Writer, src io.Reader) error {
-	buf := make([]byte, 16<<10)
-	held := 0
+	small := make([]byte, 8<<10)
+	buf, held := small, 0
 	for {
 		if held == len(buf) {
 			if held > MaxMessage {
 				return ErrTooLarge
 			}
-			buf = append(buf, make([]byte, min(held, MaxMessage+1-held))...)
+			if buf = grow(buf, MaxMessage+1); len(buf) <= largeSize {
+				small = buf
+			}
 		}
 		n, err := src.Read(buf[held:])
-		end := bytes.LastIndexByte(buf[held:held+n], '\n')
-		if end >= 0 {
-			end += held + 1
+		fresh := buf[held : held+n]
+		held += n
+		// IndexByte is vectorised and LastIndexByte is not, which tells on a long line.
+		if bytes.IndexByte(fresh, '\n') >= 0 {
+			end := held - n + bytes.LastIndexByte(fresh, '\n') + 1
 			if _, err := dst.Write(buf[:end]); err != nil {
 				return err
 			}
-			held = copy(buf, buf[end:held+n])
-		} else {
-			held += n
-		}
-		if err != nil {
-			if json.Valid(buf[:held]) {
-				_, _ = dst.Write(append(buf[:held], '\n'))
+			rest := buf[end:held]
+			if len(buf) > largeSize && len(rest) < len(small) {
+				held = copy(small, rest)
+				reuse(buf)
+				buf = small
+			} else {
+				held = copy(buf, rest)
 			}
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
 		}
+		if err == nil {
+			continue
+		}
+		// A last line may lack its newline, but half a message is no message.
+		if held > 0 && json.Valid(buf[:held]) {
+			_, _ = dst.Write(append(buf[:held:held], '\n'))
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
 	}
 }

@@ -1,5 +1,7 @@
 package jsonrpc
 
+import "slices"
+
 // Methods of MCP that lazymcp acts on. All others pass through unread.
 const (
 	Discover    = "server/discover"
@@ -43,3 +45,9 @@ const (
 	MetaRelatedTask   = `_meta.io\.modelcontextprotocol/related-task.taskId`
 	MetaProgressToken = `_meta.progressToken`
 )
+
+// Levels are the levels of log messages, from the least severe.
+var Levels = [...]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
+
+// Severity returns a level's index in Levels, or -1.
+func Severity(level string) int { return slices.Index(Levels[:], level) }
