@@ -1,8 +1,12 @@
 package wrapper
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"time"
+
+	"lazymcp/wrapper/catalog"
 )
 
 // Upstream is one started server: a child process, an HTTP server, or a seat at
@@ -20,3 +24,44 @@ type Upstream interface {
 	// PID is the server's process, or 0 when there is none on this machine.
 	PID() int
 }
+
+// Connector starts a server. It may block.
+type Connector func(Start) (Upstream, error)
+
+// Start is what a Connector is told about the session that it starts a server for.
+type Start struct {
+	// Probe and Client are who the client said it was in server/discover and in
+	// initialize. Each is zero until the client has sent it. A client that sends
+	// neither is known, as Probe, by its first request.
+	Probe, Client catalog.Client
+	// Private forbids sharing the server with other sessions.
+	Private bool
+	// Unshared is for a connector to say why it could not share the server this time.
+	Unshared func(reason string) `json:"-"`
+}
+
+// Who returns the client as the server will know it.
+func (s Start) Who() catalog.Client { return cmp.Or(s.Client, s.Probe) }
+
+// ErrTryAgain, wrapped in the error of Relay, says that another start may well succeed.
+// The session tries one if the server had been asked nothing but discovery.
+var ErrTryAgain = errors.New("try again")
+
+// TryAgain marks an error as ErrTryAgain, and leaves its text alone.
+func TryAgain(err error) error { return passingError{err} }
+
+type passingError struct{ error }
+
+func (passingError) Is(target error) bool { return target == ErrTryAgain }
+
+// Notifications by which an upstream tells the session about the server behind it.
+// They never reach a client.
+const (
+	// NoticeUsed says that the server has served another session, so that it has
+	// settled, and what it says is no longer fit for the catalog.
+	NoticeUsed = "lazymcp/used"
+	// NoticePrivate says that the session needs a server of its own, and gives a "reason".
+	NoticePrivate = "lazymcp/private"
+	// NoticeEnded gives the "reason" why the server is gone. With "retry" it is like ErrTryAgain.
+	NoticeEnded = "lazymcp/ended"
+)

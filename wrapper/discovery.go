@@ -1,0 +1,234 @@
+package wrapper
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"lazymcp/wrapper/catalog"
+	"lazymcp/wrapper/jsonrpc"
+)
+
+// resourcesFresh is how far into a session resources/list is replayed. It is data, so
+// only the listing that clients make as they connect is answered from the catalog.
+const resourcesFresh = 10 * time.Second
+
+// recording is a catalog in use, and why it was empty if it was.
+type recording struct {
+	*catalog.Catalog
+	miss error
+}
+
+func (s *Session) recordingFor(client catalog.Client) *recording {
+	rec := s.catalogs[client]
+	if rec == nil {
+		rec = &recording{miss: errors.New("the cache is disabled")}
+		if s.cfg.Store != nil {
+			rec.Catalog, rec.miss = s.cfg.Store.Load(client)
+		}
+		if rec.miss != nil {
+			rec.Catalog = catalog.New()
+		}
+		s.catalogs[client] = rec
+	}
+	return rec
+}
+
+// reload replaces a catalog with the stored one, and returns a copy of its answers.
+func (s *Session) reload(client catalog.Client) map[string]catalog.Answer {
+	if s.cfg.Store != nil {
+		delete(s.catalogs, client)
+	}
+	return maps.Clone(s.recordingFor(client).Answers)
+}
+
+// isPlain reports whether a request asks nothing that a recording could not know:
+// it comes from a known client, and has no parameters of its own.
+func (s *Session) isPlain(m jsonrpc.Message) bool {
+	if m.Method != jsonrpc.Initialize {
+		for key, value := range gjson.Parse(m.Params).ForEach {
+			if key.Str != "_meta" && value.Type != gjson.Null {
+				return false
+			}
+		}
+	}
+	return s.hello.identify(m).Version != ""
+}
+
+// replay answers from the catalog, and reports whether it could.
+func (s *Session) replay(r *request, m jsonrpc.Message) bool {
+	if s.cfg.Store == nil || !s.isPlain(m) ||
+		m.Method == jsonrpc.ListResources && time.Since(s.opened) > resourcesFresh ||
+		isHandshake(m.Method) && s.hello.legacy() {
+		return false
+	}
+	rec := s.recordingFor(s.hello.identify(m))
+	answer, ok := rec.Answers[m.Method]
+	if !ok || isEager(rec.Catalog) {
+		return false
+	}
+	if answer.Error != "" {
+		s.hello.note(m, "")
+		s.answer(r, `{"jsonrpc":"2.0","id":`+r.id+`,"error":`+answer.Error+"}\n")
+		return true
+	}
+	if isHandshake(m.Method) {
+		s.hello.note(m, answer.Pages[0])
+	} else {
+		s.hello.introduce(m)
+		s.give(m.Method, answer.Pages)
+	}
+	s.succeed(r, answer.Pages[0])
+	return true
+}
+
+// isEager reports whether laziness would never end for a server: it pushes messages, or
+// offers nothing that a client could call.
+func isEager(c *catalog.Catalog) bool {
+	greeting := c.Answers[jsonrpc.Initialize].Pages
+	if greeting == nil {
+		greeting = c.Answers[jsonrpc.Discover].Pages
+	}
+	if greeting == nil {
+		return false
+	}
+	return pushes(greeting[0]) || !slices.ContainsFunc(allLists[:], func(list list) bool {
+		answer, recorded := c.Answers[list.method]
+		if !recorded {
+			return gjson.Get(greeting[0], "capabilities."+list.capability).Exists()
+		}
+		return slices.ContainsFunc(answer.Pages, list.hasItems)
+	})
+}
+
+// whyWake words, for the log, why a message needs the server.
+func (s *Session) whyWake(m jsonrpc.Message) string {
+	if !isHandshake(m.Method) && !IsList(m.Method) || !s.isPlain(m) {
+		return m.Method
+	}
+	rec := s.recordingFor(s.hello.identify(m))
+	switch _, recorded := rec.Answers[m.Method]; {
+	case isEager(rec.Catalog):
+		return m.Method + "; it pushes messages or offers nothing to call, so it starts at once"
+	case recorded && m.Method == jsonrpc.ListResources:
+		return m.Method + ", which is replayed only as a session opens"
+	case rec.miss != nil:
+		return m.Method + "; catalog miss: " + rec.miss.Error()
+	}
+	return m.Method + "; catalog miss: that request has not been recorded"
+}
+
+// record stores an answer, if the server is still as every session would find it.
+func (s *Session) record(l *link, client catalog.Client, method string, answer catalog.Answer) {
+	if l.used || client.Version == "" {
+		return
+	}
+	if err := s.checkStrict(l, client, method, answer); err != nil {
+		s.cfg.Log.Printf("refused: %v", err)
+		s.end(l, err)
+		return
+	}
+	rec := s.recordingFor(client)
+	old, had := rec.Answers[method]
+	rec.Answers[method] = answer
+	rec.Old = rec.Old && method != jsonrpc.Discover
+	// Each wake renews the catalog, but need not rewrite it for every answer that is the same.
+	if !had || old.Error != answer.Error || !slices.Equal(old.Pages, answer.Pages) || time.Since(rec.Recorded) > time.Minute {
+		s.save(client, rec)
+	}
+}
+
+// save writes a catalog before the client gets the answer, since it may exit right after.
+func (s *Session) save(client catalog.Client, rec *recording) {
+	rec.Recorded, rec.miss = time.Now(), nil
+	if s.cfg.Store == nil {
+		return
+	}
+	if err := s.cfg.Store.Save(client, rec.Catalog); err != nil {
+		s.cfg.Log.Printf("the catalog could not be stored, so the next session starts the server: %v", err)
+	}
+}
+
+// discard empties a catalog that has proved wrong.
+func (s *Session) discard(client catalog.Client) {
+	if !s.cfg.Strict {
+		rec := s.recordingFor(client)
+		rec.Catalog = catalog.New()
+		s.save(client, rec)
+	}
+}
+
+// passList answers a list request with the server's first page, once all its pages are recorded.
+func (s *Session) passList(l *link, r *request, m jsonrpc.Message) {
+	r.discovery, r.msg = true, m
+	s.hello.introduce(m)
+	client := s.hello.client
+	if s.cfg.CallTimeout > 0 {
+		s.limitCall(r)
+	}
+	s.fetch(l, m, func(first jsonrpc.Message, pages []string) {
+		s.recordList(l, client, m.Method, first, pages)
+		if !s.isOpen(r) || l.over {
+			return
+		}
+		if pages != nil {
+			l.lists[m.Method] = pages
+			s.give(m.Method, pages)
+		} else if first.Error == "" {
+			s.notePage(l, m, first.Result)
+		}
+		s.answer(r, first.WithID(r.id))
+	})
+}
+
+// recordList records all of a list's pages, or that the server has no such list, or nothing.
+func (s *Session) recordList(l *link, client catalog.Client, method string, first jsonrpc.Message, pages []string) {
+	switch {
+	case pages != nil:
+		s.record(l, client, method, catalog.Answer{Pages: pages})
+	case gjson.Get(first.Error, "code").Int() == jsonrpc.CodeMethodNotFound:
+		s.record(l, client, method, catalog.Answer{Error: first.Error})
+	}
+}
+
+// listChanged handles a server's word that a list changed, and reports whether the client should hear it.
+func (s *Session) listChanged(l *link, notification string) bool {
+	s.noteHabit(l, notification)
+	if !l.ready {
+		return false // the wake compares the lists itself
+	}
+	if l.used {
+		if l.called {
+			s.keep(l)
+		}
+		return true
+	}
+	// Some clients never list again, and the catalog should hold the lists as they end up.
+	client := s.hello.client
+	for _, list := range allLists {
+		if _, recorded := s.recordingFor(client).Answers[list.method]; recorded && list.changed == notification {
+			s.fetch(l, s.listRequest(list.method), func(first jsonrpc.Message, pages []string) {
+				l.lists[list.method] = pages
+				s.recordList(l, client, list.method, first, pages)
+			})
+		}
+	}
+	return true
+}
+
+func (s *Session) listRequest(method string) jsonrpc.Message {
+	return ownRequest(method, "{"+s.hello.meta+"}")
+}
+
+// withCursor returns a list request for a further page.
+func withCursor(m jsonrpc.Message, cursor string) jsonrpc.Message {
+	members := []string{`"cursor":` + cursor}
+	if meta := m.Param("_meta"); meta.Exists() {
+		members = append(members, `"_meta":`+meta.Raw)
+	}
+	return ownRequest(m.Method, "{"+strings.Join(members, ",")+"}")
+}

@@ -1,0 +1,143 @@
+package wrapper
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"lazymcp/wrapper/catalog"
+	"lazymcp/wrapper/jsonrpc"
+)
+
+// drift is how a live tool differs, in a way that matters, from the one the client knows.
+type drift struct {
+	definition string // empty when the tool is gone
+	lessSafe   string // the annotation that became less safe, if one did
+}
+
+// compareList tells the client when a live list is not the one that it was given.
+func (s *Session) compareList(l *link, list list) {
+	given, live := s.given[list.method], l.lists[list.method]
+	if given == nil || live == nil {
+		return
+	}
+	changes := list.compare(given.pages, live)
+	if changes.Empty() {
+		return
+	}
+	s.cfg.Log.Printf("%s differs from what the client was given: %s", list.method, changes.counts())
+	s.announce(list)
+	if list.method != jsonrpc.ListTools {
+		return
+	}
+	l.drift = map[string]drift{}
+	for _, name := range changes.Removed {
+		l.drift[name] = drift{}
+	}
+	old, now := list.index(given.pages), list.index(live)
+	for _, name := range changes.Changed {
+		d := drift{definition: now[name], lessSafe: lessSafe(old[name], now[name])}
+		if d.lessSafe != "" || !jsonrpc.Equal(gjson.Get(old[name], "inputSchema").Raw, gjson.Get(now[name], "inputSchema").Raw) {
+			l.drift[name] = d
+		}
+	}
+}
+
+func (c Changes) counts() string {
+	return fmt.Sprintf("%d added, %d removed, %d changed", len(c.Added), len(c.Removed), len(c.Changed))
+}
+
+// lessSafe returns an annotation that promised more in the old definition than in the new.
+func lessSafe(old, now string) string {
+	promises := func(tool, hint string, safe bool) bool {
+		annotations := gjson.Get(tool, "annotations")
+		// A tool that only reads can neither destroy anything nor suffer from repetition.
+		if hint != "openWorldHint" && annotations.Get("readOnlyHint").Type == gjson.True {
+			return true
+		}
+		value := annotations.Get(hint)
+		return value.IsBool() && value.Bool() == safe
+	}
+	for _, a := range [...]struct {
+		hint string
+		safe bool
+	}{{"readOnlyHint", true}, {"destructiveHint", false}, {"openWorldHint", false}, {"idempotentHint", true}} {
+		if promises(old, a.hint, a.safe) && !promises(now, a.hint, a.safe) {
+			return a.hint
+		}
+	}
+	return ""
+}
+
+// checkDrift stops a call that the client made, or approved, for a tool that has since changed.
+func (s *Session) checkDrift(l *link, call jsonrpc.Message) error {
+	if len(l.drift) == 0 {
+		return nil
+	}
+	name := call.Param("name").Str
+	d, drifted := l.drift[name]
+	if !drifted {
+		return nil
+	}
+	if d.lessSafe != "" {
+		return fmt.Errorf("the call was not sent: tool %q has become less safe (%s) since the client listed it; "+
+			"list the tools again or reconnect\n%s", name, d.lessSafe, d.definition)
+	}
+	if shown, warned := s.warned[name]; warned && shown == d.definition {
+		return nil
+	}
+	s.warned[strings.Clone(name)] = d.definition
+	if d.definition == "" {
+		return fmt.Errorf("the call was not sent: the server no longer has the tool %q", name)
+	}
+	return fmt.Errorf("the call was not sent: the input of tool %q has changed; call it again to match its new definition\n%s", name, d.definition)
+}
+
+// clearDrift is for when the client has listed the tools again.
+func (s *Session) clearDrift() {
+	clear(s.warned)
+	if s.link != nil {
+		s.link.drift = nil
+	}
+}
+
+// checkStrict refuses, under --strict, an answer that differs from the recorded one.
+func (s *Session) checkStrict(l *link, client catalog.Client, method string, live catalog.Answer) error {
+	if !s.cfg.Strict || method == jsonrpc.ListResources {
+		return nil
+	}
+	baseline, ok := l.baseline[client]
+	if !ok {
+		// Read afresh, so that a refresh takes effect in sessions that are already open.
+		baseline = s.reload(client)
+		l.baseline[client] = baseline
+	}
+	recorded, ok := baseline[method]
+	if !ok || recorded.Error != "" && live.Error != "" {
+		return nil
+	}
+	difference := "its answer"
+	if list, ok := listFor(method); ok {
+		changes := list.compare(recorded.Pages, live.Pages)
+		if changes.Empty() {
+			return nil
+		}
+		names := slices.Concat(changes.Added, changes.Removed, changes.Changed)
+		difference = changes.counts() + ": " + strings.Join(names[:min(len(names), 10)], ", ")
+	} else if recorded.Pages != nil && live.Pages != nil && sameServer(recorded.Pages[0], live.Pages[0]) {
+		return nil
+	}
+	return fmt.Errorf("%s differs from the catalog (%s), and strict mode refuses that; to accept it, run %s", method, difference, s.cfg.Refresh)
+}
+
+// sameServer compares two handshake results, but for the protocol versions in them.
+func sameServer(a, b string) bool {
+	for _, path := range [...]string{"serverInfo", `_meta.io\.modelcontextprotocol/serverInfo`, "instructions", "capabilities"} {
+		if !jsonrpc.Equal(gjson.Get(a, path).Raw, gjson.Get(b, path).Raw) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,160 @@
+package wrapper
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"lazymcp/wrapper/jsonrpc"
+)
+
+// request is one of the client's requests, from its arrival to its one answer.
+type request struct {
+	id     string
+	method string
+	number int
+	since  time.Time
+	batch  *batch
+
+	link *link // where it was sent; nil while it is held
+	// msg is kept only where the answer cannot be handled without it.
+	msg jsonrpc.Message
+	// discovery marks a request that the session puts to the server in its own name.
+	// It changes nothing there, so it alone may be put to a second process.
+	discovery bool
+	real      bool // it counts as a call
+	mayLinger bool // its answer may leave a task or a question open
+	timeout   *time.Timer
+}
+
+// batch gathers the answers to a batch, whose members are handled one by one.
+type batch struct {
+	waiting int
+	answers []string
+}
+
+func (s *Session) newRequest(m jsonrpc.Message, b *batch) *request {
+	s.requests++
+	names := m.ID + m.Method // one copy for both
+	r := &request{id: names[:len(m.ID)], method: names[len(m.ID):], number: s.requests, since: time.Now(), batch: b}
+	if m.Method == "" {
+		r.id = strings.Clone(m.ID)
+	}
+	if b != nil {
+		b.waiting++
+	}
+	s.open[r.id] = r
+	return r
+}
+
+func (s *Session) isOpen(r *request) bool { return s.open[r.id] == r }
+
+// findRequest returns the request that an id from the server refers to.
+func (s *Session) findRequest(l *link, id string) *request {
+	if r := s.open[id]; r != nil && r.link == l {
+		return r
+	}
+	for _, r := range s.open {
+		if r.link == l && !r.discovery && sameID(r.id, id) {
+			return r
+		}
+	}
+	return nil
+}
+
+// sameID compares ids by value. Peers re-encode them: escapes change, and JavaScript
+// rounds integers past 2^53.
+func sameID(a, b string) bool {
+	x, y := gjson.Parse(a), gjson.Parse(b)
+	return x.Type == y.Type && x.Str == y.Str && x.Num == y.Num
+}
+
+// requestsOn returns the open requests that were sent to a server, oldest first.
+func (s *Session) requestsOn(l *link) []*request {
+	var requests []*request
+	for _, r := range s.open {
+		if r.link == l {
+			requests = append(requests, r)
+		}
+	}
+	slices.SortFunc(requests, func(a, b *request) int { return cmp.Compare(a.number, b.number) })
+	return requests
+}
+
+// answer sends a request's answer, unless it has had one or was cancelled. A large line
+// is not copied: it is either our own, or being relayed by a goroutine that will flush.
+func (s *Session) answer(r *request, line string) {
+	if !s.isOpen(r) {
+		return
+	}
+	if r.batch == nil {
+		s.out.Lend(line)
+	} else {
+		r.batch.answers = append(r.batch.answers, strings.Clone(strings.TrimSpace(line)))
+	}
+	s.forget(r)
+}
+
+func (s *Session) succeed(r *request, result string) { s.answer(r, jsonrpc.NewResult(r.id, result)) }
+
+// fail answers with an error of the wrapper's own.
+func (s *Session) fail(r *request, cause error) {
+	if s.isOpen(r) {
+		s.countError(r, cause.Error())
+		s.answer(r, s.errorLine(r.id, cause))
+	}
+}
+
+func (s *Session) errorLine(id string, cause error) string {
+	return jsonrpc.NewError(id, jsonrpc.CodeInternal, fmt.Sprintf("lazymcp: %s: %v", s.cfg.Name, cause))
+}
+
+// forget closes a request.
+func (s *Session) forget(r *request) {
+	delete(s.open, r.id)
+	if r.timeout != nil {
+		r.timeout.Stop()
+	}
+	if r.link != nil {
+		s.active = time.Now()
+		if r.real {
+			s.countCall(r)
+		}
+	}
+	if r.batch != nil {
+		s.leaveBatch(r.batch)
+	}
+	if len(s.open) == 0 && s.drained != nil {
+		close(s.drained)
+		s.drained = nil
+	}
+	if r.link != nil && r.link.draining {
+		s.endIfDrained(r.link)
+	}
+}
+
+func (s *Session) leaveBatch(b *batch) {
+	if b.waiting--; b.waiting == 0 && len(b.answers) > 0 {
+		s.out.Put("[", strings.Join(b.answers, ","), "]\n")
+	}
+}
+
+// limitCall gives a delivered request the call timeout.
+func (s *Session) limitCall(r *request) {
+	r.timeout = s.after(s.cfg.CallTimeout, func() {
+		if !s.isOpen(r) {
+			return
+		}
+		s.cfg.Log.Printf("%s timed out after %v", r.method, s.cfg.CallTimeout)
+		r.link.out.Put(cancellation(r.id, "timed out"))
+		s.fail(r, fmt.Errorf("%s timed out after %v and was cancelled; its outcome is unknown", r.method, s.cfg.CallTimeout))
+	})
+}
+
+func cancellation(id, reason string) string {
+	return jsonrpc.NewNotification(jsonrpc.Cancelled, `{"requestId":`+id+`,"reason":`+jsonrpc.Quote(reason)+`}`)
+}

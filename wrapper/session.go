@@ -1,0 +1,154 @@
+package wrapper
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"lazymcp/wrapper/catalog"
+	"lazymcp/wrapper/jsonrpc"
+	"lazymcp/wrapper/usage"
+)
+
+// Session is one client session in front of one server. The client's messages are
+// written to it, and it writes its own to the writer that it was made with.
+//
+// One lock guards all of its state. Nothing blocks while holding it: messages go into
+// outboxes, and the goroutine that read them writes them out after unlocking.
+type Session struct {
+	cfg    Config
+	out    *jsonrpc.Outbox
+	opened time.Time
+
+	mu     sync.Mutex
+	closed bool
+
+	link  *link   // the server that takes new requests; nil while asleep
+	links []*link // all that have not stopped yet, the current one too
+	held  []held  // what waits for the server to start
+
+	open      map[string]*request // the client's unanswered requests, by raw id
+	questions map[string]question // the servers' unanswered requests, by the id that the client saw
+	requests  int                 // how many there have been
+	drained   chan struct{}       // closed when open becomes empty, for Close
+
+	hello         handshake
+	level         string            // the params of logging/setLevel
+	subscriptions map[string]string // the params of resources/subscribe, by URI
+	listens       map[string]*listen
+
+	catalogs map[catalog.Client]*recording
+	given    map[string]*view  // the lists as the client knows them, by method
+	warned   map[string]string // the changed definition that a refused call was shown, by tool
+
+	idle        *time.Timer
+	active      time.Time
+	failures    failures
+	private     bool  // sharing has been ruled out
+	unreported  error // a loss of state that no request has been told about
+	probeKilled error // how the server ended after server/discover, if it did
+
+	restarting sync.Mutex // one Restart at a time
+	restarted  []string   // the tools after the last one
+
+	usage      usage.Session
+	recordPath string
+	publishing bool
+	published  sync.Mutex // orders the writes of the record with its removal
+}
+
+// NewSession opens a session, asleep. Nothing is read or started before the first message.
+func NewSession(cfg Config, client io.Writer) *Session {
+	return &Session{
+		cfg:           cfg,
+		out:           jsonrpc.NewOutbox(client),
+		opened:        time.Now(),
+		open:          map[string]*request{},
+		questions:     map[string]question{},
+		subscriptions: map[string]string{},
+		listens:       map[string]*listen{},
+		catalogs:      map[catalog.Client]*recording{},
+		given:         map[string]*view{},
+		warned:        map[string]string{},
+	}
+}
+
+// Write takes whole lines from the client. It blocks while the server is not reading, as
+// a pipe to the server would, and while asleep it may write to the client before returning.
+func (s *Session) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return 0, io.ErrClosedPipe
+	}
+	// This goroutine writes out the likely direction itself; the other goes in the background.
+	out := s.out
+	if s.link != nil {
+		out = s.link.out
+	}
+	out.Cork()
+	jsonrpc.Each(p, s.fromClient)
+	s.publishSoon()
+	s.mu.Unlock()
+	if err := out.Flush(); err != nil && out == s.out {
+		return 0, err
+	}
+	// A server that cannot be written to is on its way out, and Relay will say why.
+	return len(p), nil
+}
+
+// Close ends the session and returns when its server is gone. Answers that are still owed
+// get up to wait, and each stage of the stop up to grace. A second call can hurry the first.
+func (s *Session) Close(wait, grace time.Duration) {
+	s.mu.Lock()
+	if len(s.open) > 0 && wait > 0 && s.drained == nil {
+		drained := make(chan struct{})
+		s.drained = drained
+		s.mu.Unlock()
+		within(wait, drained)
+		s.mu.Lock()
+	}
+	s.closed = true
+	links := append([]*link(nil), s.links...)
+	for _, l := range links {
+		if !l.over {
+			s.cfg.Log.Printf("stopping: the client session ended")
+		}
+		s.end(l, errors.New("the client session ended"))
+	}
+	s.mu.Unlock()
+
+	s.unpublish()
+	for _, l := range links {
+		<-l.connected
+		if l.upstream != nil {
+			l.upstream.Stop(grace)
+		}
+	}
+	// A client that has stopped reading must not keep us here.
+	written := make(chan struct{})
+	go func() { _ = s.out.Wait(); close(written) }()
+	within(max(wait, grace), written)
+}
+
+// within waits for a channel, but no longer than limit.
+func within(limit time.Duration, done <-chan struct{}) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-done:
+		return true
+	case <-timer.C:
+		return false
+	}
+}
+
+// after runs f under the lock, after a delay.
+func (s *Session) after(delay time.Duration, f func()) *time.Timer {
+	return time.AfterFunc(delay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		f()
+	})
+}
