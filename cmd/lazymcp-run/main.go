@@ -1,0 +1,13 @@
+// Command lazymcp-run stands in for an MCP server, and starts it on first use.
+package main
+
+import (
+	"os"
+
+	"lazymcp/wrapper/run"
+)
+
+func main() {
+	run.Init()
+	os.Exit(run.Main(os.Args[1:]))
+}

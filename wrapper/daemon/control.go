@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"errors"
+	"io"
+	"time"
+)
+
+// ReloadMode says what a reload does about connected clients.
+type ReloadMode string
+
+// The modes of a reload.
+const (
+	WhenFree ReloadMode = ""         // fail if any is connected
+	Graceful ReloadMode = "graceful" // leave them their servers
+	Force    ReloadMode = "force"    // disconnect those whose servers changed
+)
+
+func ask(socket string, r request) (reply, error) {
+	c, answer, err := open(socket, r)
+	if err == nil {
+		_ = c.Close()
+	}
+	return answer, err
+}
+
+// Describe asks a daemon about itself.
+func Describe(socket string) (*Info, error) {
+	answer, err := ask(socket, request{Op: opInfo})
+	return answer.Info, err
+}
+
+// Reload has a daemon read its config again, and returns what changed.
+func Reload(socket string, mode ReloadMode) (string, error) {
+	answer, err := ask(socket, request{Op: opReload, Mode: mode})
+	return answer.Message, err
+}
+
+// Stop ends a daemon, and returns its pid once its servers are gone.
+func Stop(socket string) (int, error) {
+	c, answer, err := open(socket, request{Op: opStop})
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = c.Close() }()
+	_ = c.SetDeadline(time.Now().Add(patience))
+	_, err = io.Copy(io.Discard, c.reader) // it closes this connection last
+	return answer.PID, err
+}
+
+// Client joins a client's stdio to one of a daemon's named servers, until either side ends.
+func Client(socket, name string, in io.Reader, out io.Writer) error {
+	c, _, err := open(socket, request{Op: opClient, Name: name})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.Close() }()
+	finished := make(chan struct{})
+	go func() {
+		if _, err := io.Copy(c.UnixConn, in); err == nil {
+			close(finished)
+		}
+		_ = c.CloseWrite()
+	}()
+	_, err = io.Copy(out, c.reader)
+	select {
+	case <-finished:
+		return err
+	default:
+		return errors.New("the daemon ended the session: it was stopped, or reloaded with --force")
+	}
+}

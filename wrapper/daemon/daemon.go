@@ -1,0 +1,198 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"lazymcp/internal/build"
+	"lazymcp/internal/state"
+	"lazymcp/wrapper"
+	"lazymcp/wrapper/jsonrpc"
+	"lazymcp/wrapper/share"
+)
+
+// unusedFor is how long an on-demand daemon waits for another session. Starting one is cheap.
+const unusedFor = time.Second
+
+// Options say how a daemon runs.
+type Options struct {
+	State  state.Dir
+	Socket string
+	// Resident keeps it running while unused.
+	Resident bool
+	// Config is where its named servers come from.
+	Config Config
+	// Ready, if set, is called once it accepts connections.
+	Ready func(Info)
+}
+
+type daemon struct {
+	Options
+	started  time.Time
+	listener *listener
+	pool     share.Pool
+	named    namedServers
+	stop     context.CancelFunc
+
+	mu      sync.Mutex
+	conns   int
+	seats   int
+	unused  *time.Timer
+	closers []*conn // asked for the stop, and learn from the close that it is done
+}
+
+// Run runs a daemon until ctx ends, it is told to stop, or it is not needed.
+func Run(ctx context.Context, options Options) error {
+	d := &daemon{Options: options, started: time.Now()}
+	if _, err := d.named.replace(d, options.Config, Force); err != nil {
+		return err
+	}
+	var err error
+	if d.listener, err = listen(d.Socket, d.Resident); err != nil {
+		return err
+	}
+	ctx, d.stop = context.WithCancel(ctx)
+	defer d.stop()
+	if !d.Resident {
+		d.mu.Lock()
+		d.unused = time.AfterFunc(startPatience, d.stopIfUnused)
+		d.mu.Unlock()
+	}
+	go d.accept()
+	if d.Ready != nil {
+		d.Ready(d.info())
+	}
+
+	<-ctx.Done()
+	_ = d.listener.Close()
+	d.named.close()
+	d.pool.Close()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, c := range d.closers {
+		_ = c.Close()
+	}
+	return nil
+}
+
+func (d *daemon) accept() {
+	for {
+		raw, err := d.listener.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors; some session will end
+			continue
+		}
+		d.count(1)
+		go func() {
+			defer d.count(-1)
+			if c, err := newConn(raw); err == nil {
+				d.serve(c)
+			}
+		}()
+	}
+}
+
+func (d *daemon) count(change int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.conns += change; d.conns == 0 {
+		jsonrpc.Reclaim()
+	}
+}
+
+func (d *daemon) stopIfUnused() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.conns == 0 && d.pool.Len() == 0 {
+		d.stop()
+	} else if d.seats == 0 {
+		d.unused.Reset(unusedFor)
+	}
+}
+
+func (d *daemon) serve(c *conn) {
+	_ = c.SetReadDeadline(time.Now().Add(patience))
+	r, err := readLine[request](c)
+	_ = c.SetReadDeadline(time.Time{})
+	var answer reply
+	switch {
+	case err != nil:
+	case r.Op == opJoin && r.Spec != nil && r.Start != nil:
+		err = d.seat(c, r)
+	case r.Op == opClient:
+		err = d.named.serve(d, c, r.Name)
+	case r.Op == opInfo:
+		info := d.info()
+		answer.Info = &info
+	case r.Op == opReload:
+		answer.Message, err = d.reload(r.Mode)
+	case r.Op == opYield && !d.Resident:
+		_ = d.listener.Close()
+	case r.Op == opStop:
+		d.mu.Lock()
+		d.closers = append(d.closers, c)
+		d.mu.Unlock()
+		_ = writeLine(c, reply{PID: os.Getpid()})
+		d.stop()
+		return
+	default:
+		err = errors.New("the daemon does not know the request " + r.Op + "; it may be of another version")
+	}
+	if err != nil {
+		answer.Error = err.Error()
+	}
+	if err != nil || r.Op != opJoin && r.Op != opClient {
+		_ = writeLine(c, answer)
+	}
+	_ = c.Close()
+}
+
+// seat carries messages between a wrapper and a shared process, until either is gone.
+func (d *daemon) seat(c *conn, r request) error {
+	d.countSeat(1)
+	defer d.countSeat(-1)
+	seat, err := d.pool.Join(share.Want{Key: r.Key, Start: *r.Start, Local: wrapper.Local{Spec: *r.Spec, State: d.State}})
+	if err != nil {
+		return err
+	}
+	_ = writeLine(c, reply{PID: seat.PID()})
+	go func() {
+		_ = seat.Relay(c)
+		_ = c.Close()
+	}()
+	_ = jsonrpc.Copy(seat, c)
+	seat.Stop(0)
+	return nil
+}
+
+func (d *daemon) countSeat(change int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.seats += change; d.seats == 0 && d.unused != nil {
+		d.unused.Reset(unusedFor)
+	}
+}
+
+func (d *daemon) info() Info {
+	return Info{
+		PID: os.Getpid(), Started: d.started, Version: build.Version, Socket: d.Socket,
+		Config: d.Config.Path, Resident: d.Resident, Named: d.named.usage(d),
+	}
+}
+
+func (d *daemon) reload(mode ReloadMode) (string, error) {
+	if d.Config.Path == "" {
+		return "", errors.New("there is nothing to reload from: the daemon was started without --daemon-config")
+	}
+	config, err := ReadConfig(d.Config.Path)
+	if err != nil {
+		return "", err
+	}
+	return d.named.replace(d, config, mode)
+}

@@ -1,0 +1,126 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"lazymcp/wrapper"
+	"lazymcp/wrapper/catalog"
+	"lazymcp/wrapper/jsonrpc"
+	"lazymcp/wrapper/process"
+)
+
+// Argument makes a program run as the on-demand daemon. It is followed by the socket.
+const Argument = "--as-daemon"
+
+// startPatience bounds the wait for a daemon to come up, before a wrapper does without.
+const startPatience = 5 * time.Second
+
+// Connector returns a connector that seats a session at the daemon, starting that if need
+// be, and falls back to the config's own connector.
+func Connector(cfg wrapper.Config) wrapper.Connector {
+	since := time.Now()
+	return func(start wrapper.Start) (wrapper.Upstream, error) {
+		if start.Private {
+			return cfg.Connect(start)
+		}
+		c, answer, err := join(cfg, start, since)
+		switch {
+		case err != nil:
+			start.Unshared(err.Error())
+			return cfg.Connect(start)
+		case answer.Error != "":
+			_ = c.Close()
+			return nil, errors.New(answer.Error)
+		}
+		return seat{c, answer.PID}, nil
+	}
+}
+
+func join(cfg wrapper.Config, start wrapper.Start, since time.Time) (*conn, reply, error) {
+	spec := cfg.Spec
+	spec.Env = catalog.WithoutSession(spec.Env)
+	if slices.ContainsFunc(slices.Concat(spec.Env, spec.Args, []string{spec.Command, spec.Dir}), func(s string) bool { return !utf8.ValidString(s) }) {
+		return nil, reply{}, errors.New("its command line or environment is not UTF-8")
+	}
+	r := request{Op: opJoin, Key: cfg.Salt.Key(cfg.Sharing()), Spec: &spec, Start: &start}
+	for attempt := 0; ; attempt++ {
+		c, err := reach(Socket(cfg.State), since)
+		if err != nil {
+			return nil, reply{}, err
+		}
+		answer, err := c.exchange(r)
+		if err == nil {
+			return c, answer, nil
+		}
+		// An unused daemon may be exiting just as we arrive.
+		if _ = c.Close(); attempt > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, reply{}, err
+		}
+	}
+}
+
+// reach dials the daemon. Of the wrappers that find none, the one with the lock starts it.
+func reach(socket string, since time.Time) (*conn, error) {
+	if err := checkLength(socket); err != nil {
+		return nil, err
+	}
+	var starting *os.File
+	defer func() { _ = starting.Close() }()
+	for pause, deadline := 200*time.Microsecond, time.Now().Add(startPatience); ; pause = min(pause*5/4, 20*time.Millisecond) {
+		c, err := dial(socket)
+		if !errors.Is(err, ErrNotRunning) || time.Now().After(deadline) {
+			return c, err
+		}
+		if starting == nil {
+			if starting, err = tryLock(socket + ".start"); starting != nil {
+				// The last holder may have finished between our dial and our lock.
+				if c, err = dial(socket); err == nil {
+					return c, nil
+				}
+				err = spawn(socket, since)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("the daemon could not be started: %w", err)
+			}
+		}
+		time.Sleep(pause)
+	}
+}
+
+// spawn starts this program as the daemon, with none of a session's secrets in its environment.
+func spawn(socket string, since time.Time) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(self); err != nil || info.ModTime().After(since) && info.ModTime().Before(time.Now()) {
+		return errors.New("lazymcp has been upgraded or removed since this session began")
+	}
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
+		return !slices.Contains([]string{"HOME", "USERPROFILE", "SYSTEMROOT", "PATH", "GORACE"}, name)
+	})
+	return process.Detach(self, []string{Argument, socket}, env, filepath.Dir(socket))
+}
+
+// seat is the Upstream of a shared process, seen from a wrapper.
+type seat struct {
+	*conn
+	pid int
+}
+
+func (s seat) PID() int           { return s.pid }
+func (s seat) Stop(time.Duration) { _ = s.Close() }
+
+func (s seat) Relay(client io.Writer) error {
+	_ = jsonrpc.Copy(client, s.conn)
+	return wrapper.TryAgain(errors.New("the connection to the daemon was lost"))
+}

@@ -1,0 +1,148 @@
+// Package daemon is the process that holds shared servers, and the wrappers' way to it.
+// It starts on demand, and a wrapper that cannot reach it runs its server privately.
+package daemon
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"lazymcp/internal/build"
+	"lazymcp/internal/state"
+	"lazymcp/wrapper"
+	"lazymcp/wrapper/usage"
+)
+
+// A connection opens with one line of JSON each way. After opJoin or opClient, MCP messages follow.
+type (
+	request struct {
+		Op string `json:"op"`
+
+		Key   string         `json:"key,omitempty"`
+		Spec  *wrapper.Spec  `json:"spec,omitempty"`
+		Start *wrapper.Start `json:"start,omitempty"`
+
+		Name string     `json:"name,omitempty"`
+		Mode ReloadMode `json:"mode,omitempty"`
+	}
+	reply struct {
+		Error   string `json:"error,omitempty"`
+		Message string `json:"message,omitempty"`
+		PID     int    `json:"pid,omitempty"`
+		Info    *Info  `json:"info,omitempty"`
+	}
+)
+
+const (
+	opJoin   = "join"   // take a seat at a shared process
+	opClient = "client" // open a session with a named server
+	opInfo   = "info"
+	opReload = "reload"
+	opStop   = "stop"
+	opYield  = "yield" // hand the socket to a resident daemon
+)
+
+// Info describes a running daemon.
+type Info struct {
+	PID      int       `json:"pid"`
+	Started  time.Time `json:"started"`
+	Version  string    `json:"version"`
+	Socket   string    `json:"socket"`
+	Config   string    `json:"config"`
+	Resident bool      `json:"resident"`
+	// Named has, for each named server, the counts of its ended sessions.
+	Named []usage.Session `json:"named"`
+}
+
+// patience bounds a wait for the daemon itself, which does nothing slow before it replies.
+const patience = 10 * time.Second
+
+// Socket returns the socket of this build's daemon. Builds never share one, so after an
+// upgrade the old daemon only serves the sessions that it has, and exits after them.
+func Socket(dir state.Dir) string { return dir.Path("run", build.ID+".sock") }
+
+// Find returns the socket of a running daemon, this build's if it has one.
+func Find(dir state.Dir) string {
+	others, _ := filepath.Glob(filepath.Join(filepath.Dir(Socket(dir)), "*.sock"))
+	for _, socket := range slices.Insert(others, 0, Socket(dir)) {
+		if c, err := dial(socket); err == nil {
+			_ = c.Close()
+			return socket
+		}
+	}
+	return Socket(dir)
+}
+
+// ErrNotRunning says that nothing listens on a socket.
+var ErrNotRunning = errors.New("no daemon is running")
+
+// conn is a connection whose first line can be read apart from the rest.
+type conn struct {
+	*net.UnixConn
+	reader *bufio.Reader
+}
+
+func newConn(c *net.UnixConn) (*conn, error) {
+	if err := checkPeer(c); err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return &conn{c, bufio.NewReaderSize(c, 256)}, nil
+}
+
+func dial(socket string) (*conn, error) {
+	c, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
+	if err != nil {
+		return nil, fmt.Errorf("%w at %s (%w)", ErrNotRunning, socket, errors.Unwrap(err))
+	}
+	return newConn(c)
+}
+
+func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+func writeLine[T request | reply](c *conn, v T) error { return json.NewEncoder(c.UnixConn).Encode(v) }
+
+func readLine[T request | reply](c *conn) (v T, err error) {
+	line, err := c.reader.ReadBytes('\n')
+	if err != nil {
+		return v, err
+	}
+	return v, json.Unmarshal(line, &v)
+}
+
+// exchange opens a connection's business. The reply's own error is left to the caller.
+func (c *conn) exchange(r request) (reply, error) {
+	_ = c.SetDeadline(time.Now().Add(patience))
+	defer func() { _ = c.SetDeadline(time.Time{}) }()
+	err := writeLine(c, r)
+	var answer reply
+	if err == nil {
+		answer, err = readLine[reply](c)
+	}
+	if err != nil {
+		return answer, fmt.Errorf("the daemon did not answer: %w", err)
+	}
+	return answer, nil
+}
+
+// open dials a daemon and makes a request, which it must grant.
+func open(socket string, r request) (*conn, reply, error) {
+	c, err := dial(socket)
+	if err != nil {
+		return nil, reply{}, err
+	}
+	answer, err := c.exchange(r)
+	if err == nil && answer.Error != "" {
+		err = errors.New(answer.Error)
+	}
+	if err != nil {
+		_ = c.Close()
+		return nil, answer, err
+	}
+	return c, answer, nil
+}
