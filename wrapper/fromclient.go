@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"slices"
 	"strings"
 
 	"lazymcp/wrapper/jsonrpc"
@@ -55,11 +56,30 @@ func (s *Session) route(r *request, m jsonrpc.Message) {
 		s.unreported = nil
 		return
 	}
-	if l := s.link; l != nil && l.ready {
+	if l := s.link; l != nil && l.ready && len(s.held) == 0 && !s.waitsForDiscovery(l, m) {
 		s.deliver(l, r, m)
 		return
 	}
 	s.hold(m, r)
+}
+
+// waitsForDiscovery keeps a first real request behind the discovery that a client sent
+// just before it without waiting, since the answers could not be recorded otherwise.
+func (s *Session) waitsForDiscovery(l *link, m jsonrpc.Message) bool {
+	if l.used || l.impatient || isHandshake(m.Method) || IsList(m.Method) || !s.discovering(l) {
+		return false
+	}
+	s.after(sideWait, func() {
+		if l == s.link {
+			l.impatient = l.answered
+			s.release()
+		}
+	})
+	return true
+}
+
+func (s *Session) discovering(l *link) bool {
+	return slices.ContainsFunc(s.requestsOn(l), func(r *request) bool { return r.discovery })
 }
 
 // answerHere answers the requests that need no server, and reports whether it did.
@@ -196,7 +216,7 @@ func (s *Session) notify(m jsonrpc.Message) {
 		// A server that starts later asks for the roots, and has no question to make progress on.
 	case m.Method == jsonrpc.Progress:
 		l.out.Put(m.Line) // on a question, which a starting server may have asked
-	case l == nil || !l.ready:
+	case l == nil || !l.ready || len(s.held) > 0:
 		s.hold(m, nil)
 	case m.Method == jsonrpc.Initialized:
 		s.hello.initialized = true

@@ -33,15 +33,16 @@ type link struct {
 	subscribed map[string]bool
 	refusal    *refusal // of the probe, until initialize shows what it meant
 
-	restart  bool  // it was started to replace another
-	ready    bool  // it takes the client's requests
-	answered bool  // it has given a result
-	used     bool  // it has had a real request, from any session
-	called   bool  // it has had a real request from this one
-	kept     bool  // it has shown that it must not be stopped
-	draining bool  // it has been replaced, and only finishes what it has
-	over     bool  // nothing more passes
-	cause    error // why it is over
+	restart   bool  // it was started to replace another
+	ready     bool  // it takes the client's requests
+	answered  bool  // it has given a result
+	used      bool  // it has had a real request, from any session
+	called    bool  // it has had a real request from this one
+	impatient bool  // real requests no longer wait for its lists
+	kept      bool  // it has shown that it must not be stopped
+	draining  bool  // it has been replaced, and only finishes what it has
+	over      bool  // nothing more passes
+	cause     error // why it is over
 
 	habits  catalog.Habits // what it has done unprompted
 	stirred time.Time      // when it last did so, or had a question answered

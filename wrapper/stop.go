@@ -73,7 +73,7 @@ func (s *Session) lose(l *link, cause error) {
 	switch {
 	case s.cfg.Down != "":
 		cause = fmt.Errorf("%w\n%s", cause, s.cfg.Down)
-	case l.called && (s.cfg.Policy == Keep || l.kept):
+	case l.called && l.answered && (s.cfg.Policy == Keep || l.kept):
 		cause = fmt.Errorf("%w: %w", errStateLost, cause)
 		if !slices.ContainsFunc(s.requestsOn(l), func(r *request) bool { return r.real }) {
 			s.unreported = cause
