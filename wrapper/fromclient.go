@@ -66,20 +66,19 @@ func (s *Session) route(r *request, m jsonrpc.Message) {
 // waitsForDiscovery keeps a first real request behind the discovery that a client sent
 // just before it without waiting, since the answers could not be recorded otherwise.
 func (s *Session) waitsForDiscovery(l *link, m jsonrpc.Message) bool {
-	if l.used || l.impatient || isHandshake(m.Method) || IsList(m.Method) || !s.discovering(l) {
+	if l.used || l.impatient || isHandshake(m.Method) || !slices.ContainsFunc(s.requestsOn(l), func(r *request) bool {
+		return r.method == jsonrpc.Initialize || r.discovery && !IsList(m.Method)
+	}) {
 		return false
 	}
-	s.after(sideWait, func() {
-		if l == s.link {
-			l.impatient = l.answered
-			s.release()
-		}
-	})
+	if l.patience == nil {
+		l.patience = s.after(sideWait, func() {
+			if l.patience, l.impatient = nil, l.answered; l == s.link {
+				s.release()
+			}
+		})
+	}
 	return true
-}
-
-func (s *Session) discovering(l *link) bool {
-	return slices.ContainsFunc(s.requestsOn(l), func(r *request) bool { return r.discovery })
 }
 
 // answerHere answers the requests that need no server, and reports whether it did.

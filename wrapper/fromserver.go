@@ -32,7 +32,7 @@ func (in inbox) Write(p []byte) (int, error) {
 	_, _ = jsonrpc.Handler(in.receive).Write(p)
 	if !in.l.ready {
 		in.l.signal()
-	} else if in.l == s.link && len(s.held) > 0 && !s.discovering(in.l) {
+	} else if in.l == s.link && len(s.held) > 0 {
 		s.release()
 	}
 	s.publishSoon()

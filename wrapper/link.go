@@ -48,6 +48,7 @@ type link struct {
 	stirred time.Time      // when it last did so, or had a question answered
 	overdue bool           // it was expected to do more
 
+	patience  *time.Timer // makes it impatient
 	facets    catalog.Facets
 	baseline  map[catalog.Client]map[string]catalog.Answer // the catalogs before this run, under --strict
 	lists     map[string][]string                          // its lists as last fetched
