@@ -1,7 +1,7 @@
 # docs/development.md describes these targets.
 
 PREFIX  ?= $(HOME)/.local
-VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo dev))
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo 0.0.0-dev))
 SYSTEMS ?= linux darwin windows
 PKGS    ?= ./...
 TESTFLAGS ?=
@@ -19,7 +19,7 @@ GORELEASER    := .cache/tools/github.com/goreleaser/goreleaser/v2@v2.17.0/gorele
 NODE_MODULES := internal/e2e/node_modules/.package-lock.json
 E2E_PKGS = $(sort $(dir $(shell grep -rlE '^//go:build.*e2e' --include='*_test.go' --exclude-dir=node_modules --exclude-dir=.cache .)))
 
-.PHONY: build install test e2e demo bench dist lint fmt clean
+.PHONY: build install test e2e demo bench dist test-install release lint-workflows lint fmt clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/...
@@ -35,8 +35,14 @@ e2e: PKGS = $(E2E_PKGS)
 e2e: $(NODE_MODULES)
 	.ci/clean-env go test -count=1 -tags e2e -timeout 30m -p 1 -exec '"$(CURDIR)/.ci/offline"' $(TESTFLAGS) $(PKGS)
 
+demo: build
+	$(GO_BUILD) -o .cache/demo/ ./internal/demo ./internal/demoserver
+	@PATH="$(CURDIR)/bin:$(CURDIR)/.cache/demo:$$PATH" .cache/demo/demo
+
+# The driver finds the npm packages by its source path, so it is built without -trimpath.
 bench: $(NODE_MODULES)
-	$(GO_BUILD) -o .cache/bench/ ./cmd/... ./internal/bench/...
+	$(GO_BUILD) -o .cache/bench/ ./cmd/... ./internal/bench/bench-server ./internal/bench/bench-relay
+	go build -o .cache/bench/ ./internal/bench
 	.ci/clean-env .ci/offline .cache/bench/bench $(BENCHFLAGS)
 
 lint: $(GOLANGCI_LINT)
@@ -44,6 +50,20 @@ lint: $(GOLANGCI_LINT)
 		echo "lint for $$system"; \
 		GOOS=$$system GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/lint" $(GOLANGCI_LINT) run $(PKGS) || exit; \
 	done
+
+lint-workflows: $(ACTIONLINT)
+	$(ACTIONLINT)
+
+dist: $(GORELEASER)
+	go mod download
+	GOPROXY=off BUILD_ID=$(BUILD_ID) VERSION=$(VERSION) $(GORELEASER) release --snapshot --clean
+
+test-install: dist
+	.ci/clean-env go test -count=1 -tags install $(TESTFLAGS) ./internal/demo
+
+# For the release workflow, which provides GITHUB_REPOSITORY and GITHUB_TOKEN.
+release: $(GORELEASER)
+	BUILD_ID=$(BUILD_ID) $(GORELEASER) release --clean
 
 fmt: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) fmt $(PKGS)

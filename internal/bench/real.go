@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"time"
 
@@ -17,9 +15,7 @@ var readGraph = toolCall{"memory", "read_graph", `{}`, "entities"}
 
 // fleetServers are started as installed programs. Through npx, the direct ones would look worse.
 func fleetServers(st *stage) ([]server, error) {
-	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the manual") }))
-	st.cleanups = append(st.cleanups, api.Close)
-	st.env = append(st.env, "CONTEXT7_API_URL="+api.URL, "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1")
+	st.env = append(st.env, "CONTEXT7_API_URL="+e2e.Context7API(), "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1")
 	return []server{
 		{"everything", []string{e2e.Everything.Program()}, 1, false},
 		{"filesystem", []string{e2e.Filesystem.Program(), string(st.home)}, 1, false},

@@ -35,7 +35,9 @@ func newMachine(t *testing.T, client e2e.Client, servers map[string]e2e.Package)
 			t.Fatal(err)
 		}
 		m.names = append(m.names, name)
-		entries = append(entries, e2e.Entry{Name: name, Command: server.Npx(), Env: map[string]string{"NODE_OPTIONS": preload, "ENTRY": name}})
+		entries = append(entries, e2e.Entry{Name: name, Command: server.Npx(), Env: map[string]string{
+			"NODE_OPTIONS": preload, "ENTRY": name, "CONTEXT7_API_URL": e2e.Context7API(),
+		}})
 	}
 	m.home.Write(t, client.ConfigFile(), client.Config(entries...))
 	return m
@@ -104,6 +106,11 @@ func (m *machine) wantNothingRunning() {
 		left = e2e.Processes(m.home)
 		return len(left) == 0
 	})
+}
+
+func queryDocs(t *testing.T, s *e2e.Session, query string) {
+	t.Helper()
+	contains(t, s.Call(t, "context7", "query-docs", `{"libraryId":"/facebook/react","query":"`+query+`"}`), "the manual on "+query)
 }
 
 func contains(t *testing.T, got, want string) {

@@ -9,7 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
+	"sync"
 
 	"lazymcp/internal/testkit"
 )
@@ -34,6 +37,16 @@ var (
 
 // Program returns the path of the package's executable, which needs node on PATH.
 func (p Package) Program() string { return installed("node_modules", ".bin", p.bin) }
+
+// Context7API returns a value for CONTEXT7_API_URL: a stand-in for the service behind that
+// server, which answers any query with "the manual on QUERY".
+var Context7API = sync.OnceValue(func() string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /v2/context", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "the manual on ", r.FormValue("query"))
+	})
+	return httptest.NewServer(mux).URL
+})
 
 func installed(names ...string) string {
 	return filepath.Join(testkit.Root(), "internal", "e2e", filepath.Join(names...))
