@@ -46,7 +46,7 @@ func (s *stopper) currentGrace() time.Duration {
 	return s.grace
 }
 
-// run returns when the tree is gone, and reports whether that took more than closing stdin.
+// run returns when the tree is gone, and reports whether the first process had to be signalled.
 func (s *stopper) run() (signalled bool) {
 	// Look before the server can exit, while its children can still be traced to it.
 	s.tree.empty()
@@ -59,6 +59,7 @@ func (s *stopper) run() (signalled bool) {
 	}) {
 		return false
 	}
+	signalled = !closed(s.exited)
 	s.tree.terminate()
 	if !s.await(s.currentGrace) {
 		s.await(func() time.Duration {
@@ -66,7 +67,7 @@ func (s *stopper) run() (signalled bool) {
 			return killPatience
 		})
 	}
-	return true
+	return signalled
 }
 
 // await reports whether the tree went within a limit, which is asked anew at every look.
