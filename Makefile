@@ -19,7 +19,7 @@ GORELEASER    := .cache/tools/github.com/goreleaser/goreleaser/v2@v2.17.0/gorele
 NODE_MODULES := internal/e2e/node_modules/.package-lock.json
 E2E_PKGS = $(sort $(dir $(shell grep -rlE '^//go:build.*e2e' --include='*_test.go' --exclude-dir=node_modules --exclude-dir=.cache .)))
 
-.PHONY: build install test e2e demo bench dist test-install release lint-workflows lint fmt clean
+.PHONY: build install test test-windows e2e demo bench dist test-install release lint-workflows lint fmt clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/...
@@ -30,6 +30,10 @@ install: build
 
 test:
 	.ci/clean-env go test -count=1 $(TESTFLAGS) $(PKGS)
+
+test-windows: PKGS = ./wrapper/process ./wrapper/npx
+test-windows:
+	.ci/test-windows $(PKGS) $(TESTFLAGS)
 
 e2e: PKGS = $(E2E_PKGS)
 e2e: $(NODE_MODULES)

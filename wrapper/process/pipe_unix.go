@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	usualPipeSize = 64 << 10
-	largePipeSize = 1 << 20
+	usualPipeSize   = 64 << 10
+	largePipeSize   = 256 << 10 // more is no faster
+	largestPipeSize = 1 << 20
 )
 
 // pipe is our end of a pipe. It waits in the kernel, on the caller's thread, which is
@@ -100,7 +101,7 @@ func (p *pipe) closeLocked() {
 		return
 	}
 	// The bound is for a survivor that never stops writing.
-	for p.rest.Len() < largePipeSize {
+	for p.rest.Len() < largestPipeSize {
 		p.rest.Grow(bytes.MinRead)
 		space := p.rest.AvailableBuffer()
 		n, _ := unix.Read(p.fd, space[:cap(space)])

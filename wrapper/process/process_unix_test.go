@@ -94,27 +94,42 @@ func TestGroupGoesThoughTheOwnersProgramWasRemoved(t *testing.T) {
 	s.awaitGone(pids)
 }
 
+// awaitStray makes a server speak, and waits for the survey that follows to find a stray.
+func awaitStray(t *testing.T, p *Process) {
+	t.Helper()
+	_, _ = p.Write([]byte("x"))
+	_, _ = p.Read(make([]byte, 1))
+	testkit.Eventually(t, "a stray is noticed", func() bool {
+		p.tree.mu.Lock()
+		defer p.tree.mu.Unlock()
+		return p.tree.strays != ""
+	})
+}
+
+func TestWatcherTakesAStrayWhoseParentIsLongGone(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	p := s.run(append([]string{"sh", "-c", `"$@"; exec sleep 120`, "sh"}, role("browse")...))
+	pids := s.signed("browse", "browser")
+	awaitStray(t, p)
+	kill(t, pids[0])
+	s.awaitGone(pids[:1])
+	// To the watcher this is the owner's death. The owner's own stop is held back meanwhile.
+	p.stopping.Do(func() {})
+	defer p.stop()
+	p.tree.forget()
+	closeAll(p.watcher.lifeline)
+	p.watcher.lifeline = -1
+	s.awaitGone(pids)
+}
+
 func TestCrashTakesABrowserSeenEarlier(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	p := s.run(role("browse"))
 	pids := s.signed("browse", "browser")
-	_, _ = p.Write([]byte("x"))
-	_, _ = p.Read(make([]byte, 1))
-	var reported string
-	testkit.Eventually(t, "the browser is noticed", func() bool {
-		p.tree.mu.Lock()
-		defer p.tree.mu.Unlock()
-		reported = p.tree.strays
-		return reported != ""
-	})
+	awaitStray(t, p)
 	kill(t, p.PID())
-	s.awaitGone(pids[:1])
-	reaper := &tree{group: p.tree.group}
-	reaper.recall(reported)
-	if _, found := reaper.survey()[pids[1]]; !found && Alive(pids[1]) {
-		t.Errorf("a reaper that is told %q does not find %d", reported, pids[1])
-	}
 	readAll(t, p)
 	if err := p.Wait(); err.Error() != "signal: killed" {
 		t.Errorf("got %v", err)

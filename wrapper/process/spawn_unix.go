@@ -50,7 +50,6 @@ func (ch *child) spawn(path string, c Command, k *container) error {
 	ch.stdout = newPipe(out.r, ch.outputBell.r)
 	ch.stderr = newPipe(errs.r, ch.outputBell.r)
 	ch.tree = &tree{group: ch.watcher.pid, outputs: []int{out.r, errs.r}, report: ch.watcher.tell}
-	ch.tree.adopt(ch.pid)
 	return nil
 }
 
@@ -72,6 +71,7 @@ func forkServer(path string, c Command, group, stdin, stdout, stderr int) (int, 
 }
 
 func (ch *child) wait() string {
+	ch.tree.adopt(ch.pid) // not in spawn, where it would wait for the program to be loaded
 	status := reap(ch.pid)
 	if status.Signaled() {
 		return "signal: " + status.Signal().String()

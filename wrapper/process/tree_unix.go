@@ -42,10 +42,17 @@ type tree struct {
 	forgotten bool
 }
 
-// adopt makes our own child, which has not been waited for, the first member.
+// adopt makes our own child, which has not been waited for, a member, even if it
+// has already left the group.
 func (t *tree) adopt(pid int) {
-	if f, ok := inspect(pid); ok {
-		t.members = map[int]facts{pid: f}
+	f, ok := inspect(pid)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if ok {
+		members := map[int]facts{pid: f}
+		maps.Copy(members, t.members)
+		t.members = members
+		delete(t.outsiders, pid)
 	}
 	t.active()
 }
@@ -87,6 +94,7 @@ func (t *tree) survey() map[int]facts {
 	}
 	groups := listGroups()
 	delete(groups, t.group)
+	delete(groups, os.Getpid()) // the reaper is in the group too
 	members, others := map[int]facts{}, map[int]facts{}
 	for pid, group := range groups {
 		if was, seen := t.outsiders[pid]; seen && was == group {

@@ -17,15 +17,14 @@ const (
 )
 
 // watcherScript waits for the end of a pipe that only the owner writes to, which comes
-// however the owner dies. It then hands over to the reaper, its arguments. A shell does
-// the waiting because it takes a fraction of the memory of a Go program.
+// however the owner dies. It then runs the reaper, its arguments, and kills the group in case
+// that failed. A shell does the waiting because it takes a fraction of a Go program's memory.
 //
 // It holds the server's stdin open, so that the server does not exit, and cut its children
 // loose, before the reaper has seen them.
-const watcherScript = `trap '' HUP INT QUIT TERM USR1 USR2 TSTP TTIN TTOU
-while read -r line; do case $line in ` + closeStdinWord + `) exec 3>&-;; *) strays=$line;; esac; done
-[ -x "$1" ] && ` + straysVariable + `=$strays exec "$@"
-kill -s KILL 0`
+const watcherScript = `trap '' HUP INT QUIT TERM USR1 USR2 TSTP TTIN TTOU; export ` + straysVariable + `=
+while read -r line; do case $line in ` + closeStdinWord + `) exec 3>&-;; *) ` + straysVariable + `=$line;; esac; done
+"$@" & exec 3>&-; wait; kill -s KILL 0`
 
 // watcher outlives an owner that is killed, to clear its server away. It leads the server's
 // process group, so the group's id cannot pass to strangers while it may be signalled.
@@ -48,7 +47,7 @@ func startWatcher(serverStdin int, k *container) (*watcher, error) {
 	if k != nil {
 		attr.Dir, attr.Env = k.engine.Dir, k.engine.environ()
 	}
-	pid, err := syscall.ForkExec(shell, append([]string{"lazymcp-watcher", "-c", watcherScript, "sh"}, reaperCommand(k)...), attr)
+	pid, err := syscall.ForkExec(shell, append([]string{"sh", "-c", watcherScript, "lazymcp-watcher"}, reaperCommand(k)...), attr)
 	if err != nil {
 		closeAll(lifeline.w)
 		return nil, fmt.Errorf("starting its watcher, %s: %w", shell, err)
@@ -67,13 +66,14 @@ func (w *watcher) dismiss() {
 	closeAll(w.lifeline)
 }
 
-// reapTree stops the group that this process leads, having taken the watcher's place.
+// reapTree stops the group of the watcher that started this process.
 func reapTree() {
-	t := &tree{group: os.Getpid()}
-	if unix.Getpgrp() != t.group {
+	strays, fromWatcher := os.LookupEnv(straysVariable)
+	if !fromWatcher || unix.Getpgrp() != os.Getppid() {
 		return
 	}
-	t.recall(os.Getenv(straysVariable))
+	t := &tree{group: unix.Getpgrp()}
+	t.recall(strays)
 	s := stopper{tree: t, closeStdin: func() { closeAll(heldStdin) }, grace: unaskedGrace}
 	s.run()
 }
