@@ -4,36 +4,56 @@ package procs
 import (
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
 
 // Table is the processes of one moment. Those that cannot be read count as absent.
+// Reading every process is slow, so each detail is read when first needed.
 type Table struct {
-	all      []*process.Process
-	children map[int][]int
-	argv     map[int][]string // read when first needed
+	children func() map[int][]int
+	argv     func() map[int][]string
 }
 
 // Read lists the processes.
 func Read() *Table {
-	t := &Table{children: map[int][]int{}}
+	process.EnableBootTimeCache(true)
 	pids, _ := process.Pids()
-	for _, pid := range pids {
-		p := &process.Process{Pid: pid}
-		if parent, err := p.Ppid(); err == nil && parent != pid {
-			t.all = append(t.all, p)
-			t.children[int(parent)] = append(t.children[int(parent)], int(pid))
-		}
+	return &Table{
+		children: sync.OnceValue(func() map[int][]int {
+			children := map[int][]int{}
+			for _, pid := range pids {
+				if parent, err := handle(int(pid)).Ppid(); err == nil && parent != pid {
+					children[int(parent)] = append(children[int(parent)], int(pid))
+				}
+			}
+			return children
+		}),
+		argv: sync.OnceValue(func() map[int][]string {
+			lines := map[int][]string{}
+			for _, pid := range pids {
+				if argv, _ := handle(int(pid)).CmdlineSlice(); len(argv) > 0 {
+					lines[int(pid)] = argv
+				}
+			}
+			return lines
+		}),
 	}
-	return t
 }
+
+func handle(pid int) *process.Process {
+	return &process.Process{Pid: int32(pid)} //nolint:gosec // process ids fit
+}
+
+// Argv returns a process's command line.
+func (t *Table) Argv(pid int) []string { return t.argv()[pid] }
 
 // Tree returns a process and its descendants.
 func (t *Table) Tree(pid int) []int {
 	tree := []int{pid}
 	for i := 0; i < len(tree); i++ {
-		for _, child := range t.children[tree[i]] {
+		for _, child := range t.children()[tree[i]] {
 			// Windows reuses the ids of dead parents, so the links can form a loop.
 			if child != pid {
 				tree = append(tree, child)
@@ -47,8 +67,7 @@ func (t *Table) Tree(pid int) []int {
 func (t *Table) Memory(pid int) uint64 {
 	var total uint64
 	for _, member := range t.Tree(pid) {
-		p := process.Process{Pid: int32(member)} //nolint:gosec // process ids fit
-		if info, err := p.MemoryInfo(); err == nil {
+		if info, err := handle(member).MemoryInfo(); err == nil {
 			total += info.RSS
 		}
 	}
@@ -58,20 +77,12 @@ func (t *Table) Memory(pid int) uint64 {
 // Find returns the user's processes whose command line matches, leaving out
 // this one and those that are in the tree of another match.
 func (t *Table) Find(matches func(argv []string) bool) []int {
-	if t.argv == nil {
-		t.argv = map[int][]string{}
-		for _, p := range t.all {
-			if argv, _ := p.CmdlineSlice(); len(argv) > 0 && int(p.Pid) != os.Getpid() {
-				t.argv[int(p.Pid)] = argv
-			}
-		}
-	}
 	var found []int
 	inner := map[int]bool{}
-	for _, p := range t.all {
-		if argv := t.argv[int(p.Pid)]; argv != nil && matches(argv) && isMine(p) {
-			found = append(found, int(p.Pid))
-			for _, member := range t.Tree(int(p.Pid))[1:] {
+	for pid, argv := range t.argv() {
+		if pid != os.Getpid() && matches(argv) && isMine(handle(pid)) {
+			found = append(found, pid)
+			for _, member := range t.Tree(pid)[1:] {
 				inner[member] = true
 			}
 		}

@@ -1,0 +1,144 @@
+package scanner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"lazymcp/configs"
+	"lazymcp/scanner/document"
+)
+
+// Runtime is the name of the program that wrapped entries start.
+const Runtime = "lazymcp-run"
+
+// Entry is one server in one file.
+type Entry struct {
+	File    *File
+	Name    string
+	Project string   // the folder, for an entry that a user's file holds for one project
+	Path    []string // the keys that lead to it
+	Node    *document.Node
+
+	// Prefix is the wrapper's part of the command line, up to and with "--". A direct entry has none.
+	Prefix []string
+	// Server is the server's own command line, as written.
+	Server []string
+	URL    string
+
+	// Obstacle says why a direct entry cannot be wrapped.
+	Obstacle string
+	// Rule names a rule of the client that wrapping breaks or slips past.
+	Rule string
+}
+
+func newEntry(file *File, project string, parent []string, node *document.Node) *Entry {
+	e := &Entry{File: file, Name: node.Key, Project: project, Path: append(slices.Clip(parent), node.Key), Node: node}
+	e.URL = cmp.Or(node.Get("url").Text(), node.Get("serverUrl").Text(), node.Get("httpUrl").Text())
+	argv := node.Argv()
+	n := prefixLength(argv)
+	e.Prefix, e.Server = argv[:n:n], argv[n:]
+	return e
+}
+
+func prefixLength(argv []string) int {
+	if len(argv) == 0 || program(argv[0]) != Runtime {
+		return 0
+	}
+	for i := 1; i < len(argv)-1; i++ {
+		switch argv[i] {
+		case "--name": // its value may look like anything
+			i++
+		case "--":
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// Wrapped says whether the entry starts its server through the runtime.
+func (e *Entry) Wrapped() bool { return len(e.Prefix) > 0 }
+
+// Argv returns the whole command line, as written.
+func (e *Entry) Argv() []string { return slices.Concat(e.Prefix, e.Server) }
+
+// Key tells the entry from the others of its file.
+func (e *Entry) Key() string {
+	if e.Project == "" {
+		return e.Name
+	}
+	return e.Name + " in " + e.Project
+}
+
+// Env returns the variables that the entry sets, as NAME=value.
+func (e *Entry) Env() (env []string) {
+	for _, variable := range e.Node.Get(e.File.Client.Env).Members() {
+		env = append(env, variable.Key+"="+variable.Str)
+	}
+	return env
+}
+
+// Cwd returns the working directory that the entry sets, if its client obeys one.
+func (e *Entry) Cwd() string {
+	if e.File.Client.IgnoresCwd {
+		return ""
+	}
+	return e.Node.Get("cwd").Text()
+}
+
+// Disabled says whether the entry is switched off.
+func (e *Entry) Disabled() bool {
+	key, value, ok := strings.Cut(e.File.Client.Off, "=")
+	return ok && e.Node.Get(key).Text() == value
+}
+
+// OAuth says whether the client may own the login of a remote entry, as it
+// does unless the entry brings credentials or turns OAuth off.
+func (e *Entry) OAuth() bool {
+	if e.Node.Get("oauth").Text() == "false" {
+		return false
+	}
+	has := func(key string) bool { return isSet(e.Node.Get(key)) }
+	return slices.ContainsFunc([]string{"oauth", "auth", "oauth_resource", "scopes", "authProviderType"}, has) ||
+		!slices.ContainsFunc([]string{"headers", "headersHelper", "http_headers", "env_http_headers", "bearer_token_env_var"}, has)
+}
+
+func isSet(value *document.Node) bool {
+	return value != nil && value.Str != "false" && value.Str != "null" && (value.Str != "" || len(value.Members()) > 0)
+}
+
+func (m Machine) obstacle(e *Entry) string {
+	file := e.File
+	switch {
+	case file.Location.Scope == configs.Unused:
+		return "unused: " + file.Client.Name + " does not read servers from this file"
+	case file.Location.Scope == configs.System:
+		return "in a file of the administrator's"
+	case e.Disabled():
+		return "disabled"
+	case e.URL != "" && e.OAuth():
+		return "remote, and the client owns any login (OAuth)"
+	case e.URL != "":
+		return "remote, so it uses no local memory"
+	case e.Node.Get(document.CommandKey) == nil:
+		return "has no command"
+	case len(e.Server) == 0:
+		return "its command or args hold something other than strings"
+	case strings.TrimSpace(e.Server[0]) == "":
+		return "its command is empty"
+	case !slices.Contains([]string{"", "stdio", "local"}, e.Node.Get("type").Text()):
+		return "its type is not stdio"
+	case m.isCommandLine(e):
+		return "a whole command line is in `command`; move the arguments to `args`"
+	}
+	for _, exception := range file.Client.Direct {
+		if exception.Name != "" && exception.Name == e.Name || exception.Key != "" && isSet(e.Node.Get(exception.Key)) ||
+			exception.Setting != "" && isSet(file.Doc.Root.Get(strings.Split(exception.Setting, ".")...)) {
+			return exception.Reason
+		}
+	}
+	if !file.Editable() {
+		return "in a project's file; --project wraps it"
+	}
+	return ""
+}

@@ -1,0 +1,107 @@
+package scanner
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"lazymcp/configs"
+	"lazymcp/internal/claude"
+)
+
+var placeholders = sync.OnceValue(func() map[string]*regexp.Regexp {
+	return map[string]*regexp.Regexp{
+		"shell":    regexp.MustCompile(`\$(\w+|\{[^}]+\})`),
+		"editor":   regexp.MustCompile(`\$\{[^}]+\}`),
+		"opencode": regexp.MustCompile(`\{(env|file):[^}]+\}`),
+	}
+})
+
+// Expand fills in placeholders as the entry's client does. Those that only the
+// client can fill in, such as VS Code's ${input:x}, stay as written.
+func (m Machine) Expand(e *Entry, text string) string {
+	style := e.File.Client.Placeholders
+	switch {
+	case style == "" || !strings.ContainsAny(text, "${"):
+		return text
+	case style == "claude":
+		return claude.Expand(text, m.Env)
+	}
+	return placeholders()[style].ReplaceAllStringFunc(text, func(written string) string {
+		name := strings.Trim(written, "${}")
+		if style == "shell" {
+			if value := claude.Expand("${"+name+"}", m.Env); value != "${"+name+"}" {
+				return value
+			}
+			return written
+		}
+		switch kind, argument, _ := strings.Cut(name, ":"); kind {
+		case "env":
+			value, _ := claude.Lookup(m.Env, argument)
+			return value
+		case "file":
+			if data, err := os.ReadFile(m.resolve(filepath.Dir(e.File.Path), argument)); err == nil {
+				return strings.TrimSpace(string(data))
+			}
+		case "userHome":
+			return m.Home
+		case "workspaceFolder":
+			return m.ProjectDir(e)
+		case "workspaceFolderBasename":
+			return filepath.Base(m.ProjectDir(e))
+		case "pathSeparator", "/":
+			return string(filepath.Separator)
+		}
+		return written
+	})
+}
+
+// ExpandAll is Expand for each of several words.
+func (m Machine) ExpandAll(e *Entry, words []string) []string {
+	expanded := make([]string, len(words))
+	for i, word := range words {
+		expanded[i] = m.Expand(e, word)
+	}
+	return expanded
+}
+
+// ProjectDir returns the folder of the entry's project, or else the working directory.
+func (m Machine) ProjectDir(e *Entry) string {
+	if location := e.File.Location; location.Scope == configs.Project {
+		return filepath.Clean(strings.TrimSuffix(e.File.Path, filepath.FromSlash(location.Path)))
+	}
+	return cmp.Or(e.Project, m.Dir)
+}
+
+// WorkDir returns the folder that the client would start the entry in.
+func (m Machine) WorkDir(e *Entry) string { return m.resolve(m.ProjectDir(e), m.Expand(e, e.Cwd())) }
+
+func (m Machine) resolve(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(m.Home, rest)
+	}
+	m.Dir = dir
+	return m.abs(path)
+}
+
+// isCommandLine tells "npx -y server" from a program whose path has a space.
+func (m Machine) isCommandLine(e *Entry) bool {
+	command := m.Expand(e, e.Server[0])
+	if !strings.ContainsAny(command, " \t\n") {
+		return false
+	}
+	for _, extension := range []string{"", ".exe", ".cmd", ".bat"} {
+		if exists(m.resolve(m.WorkDir(e), command) + extension) {
+			return false
+		}
+	}
+	return true
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
