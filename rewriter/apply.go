@@ -1,0 +1,211 @@
+package rewriter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"lazymcp/backup"
+	"lazymcp/configs"
+	"lazymcp/internal/state"
+	"lazymcp/rewriter/splice"
+	"lazymcp/scanner"
+	"lazymcp/scanner/document"
+)
+
+// attempts is how often an edit starts over because a client wrote to the file meanwhile.
+const attempts = 10
+
+// Outcome is what applying a plan did.
+type Outcome struct {
+	Installed bool
+	Changed   []*Item
+	// Failures name the files and entries that were left as they were.
+	Failures []error
+}
+
+// Files returns the files that changed.
+func (o *Outcome) Files() (files []*scanner.File) {
+	for _, it := range o.Changed {
+		files = append(files, it.File)
+	}
+	return slices.Compact(files)
+}
+
+// Apply carries out the plan. Each file is wholly changed or not at all, and a
+// failure in one does not stop the others. An error means that no config changed.
+func (p *Plan) Apply() (*Outcome, error) {
+	unlock, err := backup.Lock(p.Programs.State)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	record, err := backup.LoadRecord(p.Programs.State)
+	if err != nil {
+		return nil, err
+	}
+	outcome := &Outcome{Installed: p.Installs()}
+	// The programs come first, so that no entry ever points at nothing.
+	if outcome.Installed {
+		if err := p.Programs.Install(); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range p.Files {
+		if err := file.Failure(); err != nil {
+			outcome.Failures = append(outcome.Failures, err)
+		} else if file.Editable() && file.Err == nil {
+			if err := p.applyFile(file, record, outcome); err != nil {
+				outcome.Failures = append(outcome.Failures, fmt.Errorf("%s: %w", file.Path, err))
+			}
+		}
+	}
+	if p.Request.Mode == Setup {
+		for _, file := range p.Scan.Files {
+			if record.Files[file.Path] == nil && file.Location.Scope == configs.User && !p.Request.covers(file) {
+				recordOf(record, file).Passed = true
+			}
+		}
+	}
+	if err := record.Save(); err != nil {
+		outcome.Failures = append(outcome.Failures, fmt.Errorf("cannot record your choices: %w", err))
+	}
+	return outcome, nil
+}
+
+func recordOf(record *backup.Record, file *scanner.File) *backup.FileRecord {
+	if record.Files[file.Path] == nil {
+		record.Files[file.Path] = &backup.FileRecord{
+			Client: file.Client.ID, Project: file.Location.Scope == configs.Project, Entries: map[string]backup.EntryRecord{},
+		}
+	}
+	return record.Files[file.Path]
+}
+
+func (p *Plan) applyFile(file *FilePlan, record *backup.Record, outcome *Outcome) error {
+	var done, stale []*Item
+	if changes := file.wanted(); len(changes) > 0 {
+		// What undo needs is on disk before the edit, in case we are killed between the two.
+		known := recordOf(record, file.File)
+		known.Passed = known.Passed && p.Request.Mode == Uninstall
+		for _, it := range changes {
+			if entry := known.Entries[it.Key()]; it.Action() == Wrap {
+				entry.EmptyArgs = len(it.Server) == 1 && it.Node.Get(document.ArgsKey) != nil
+				known.Entries[it.Key()] = entry
+			}
+		}
+		if err := record.Save(); err != nil {
+			return fmt.Errorf("cannot record the change: %w", err)
+		}
+		err := rewrite(p.Programs.State, file.File, string(p.Request.Mode), func(text string) (edited string, err error) {
+			edited, done, stale, err = file.edit(text, changes, known)
+			return edited, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	outcome.Changed = append(outcome.Changed, done...)
+	for _, it := range stale {
+		outcome.Failures = append(outcome.Failures,
+			fmt.Errorf("%s: %s changed since it was scanned, and was left alone; run this again", file.Path, it.Key()))
+	}
+	p.remember(file, record, stale)
+	return nil
+}
+
+// edit makes the changes to a file's present text, for the entries that are still as planned.
+func (f *FilePlan) edit(text string, changes []*Item, known *backup.FileRecord) (edited string, done, stale []*Item, err error) {
+	doc := f.Doc
+	if text != doc.Text {
+		if doc, err = scanner.Read(f.Path); err != nil {
+			return "", nil, nil, err
+		}
+		if doc.Text != text {
+			return "", nil, nil, backup.ErrChanged
+		}
+		if err := (&scanner.File{Client: f.Client}).Load(doc); err != nil {
+			return "", nil, nil, err
+		}
+	}
+	var edits []splice.Edit
+	for _, it := range changes {
+		switch argv := doc.Root.Get(it.Path...).Argv(); {
+		case slices.Equal(argv, it.Argv()):
+			done = append(done, it)
+			edits = append(edits, splice.Edit{
+				Path: it.Path, Drop: len(it.Entry.Prefix), Prefix: it.Prefix, KeepArgs: known.Entries[it.Key()].EmptyArgs,
+			})
+		case !slices.Equal(argv, it.NewArgv()): // or else a second setup has just done the same
+			stale = append(stale, it)
+		}
+	}
+	if doc, err = splice.Apply(doc, edits); err != nil {
+		return "", nil, nil, err
+	}
+	return doc.Text, done, stale, nil
+}
+
+// rewrite snapshots a file and replaces it with what edit makes of its text,
+// starting over if it changes in between. The caller holds setup's lock.
+func rewrite(dir state.Dir, file *scanner.File, before string, edit func(text string) (string, error)) (err error) {
+	if file.Location.Lock {
+		unlock, err := backup.LockBeside(file.Path)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	attempt := func() error {
+		text, _, err := scanner.ReadText(file.Path)
+		if err != nil {
+			return err
+		}
+		if file.Doc != nil && text == file.Doc.Text {
+			text = file.Doc.Text // a large file is held once
+		}
+		edited, err := edit(text)
+		if err != nil || edited == text {
+			return err
+		}
+		if err := backup.Take(dir, file.Path, text, before); err != nil {
+			return fmt.Errorf("cannot back it up: %w", err)
+		}
+		return backup.Replace(file.Path, text, edited)
+	}
+	for range attempts {
+		if err = attempt(); !errors.Is(err, backup.ErrChanged) {
+			break
+		}
+	}
+	return err
+}
+
+// remember records the choices about a file's entries, and forgets the entries that are gone.
+func (p *Plan) remember(file *FilePlan, record *backup.Record, stale []*Item) {
+	if len(file.Items) == 0 || file.Location.Scope == configs.Unused {
+		return
+	}
+	known := recordOf(record, file.File)
+	whole := p.Request.Mode == Uninstall && len(p.Request.Only) == 0
+	entries := map[string]backup.EntryRecord{}
+	for _, it := range file.Items {
+		entry := known.Entries[it.Key()]
+		switch {
+		case slices.Contains(stale, it):
+		case whole && it.choice != backup.Skipped:
+			entry = backup.EntryRecord{}
+		case it.Prefix != nil:
+			entry.Choice, entry.Policy = it.choice, ""
+			if it.Policy != it.byRecipe() {
+				entry.Policy = string(it.Policy)
+			}
+		default:
+			entry.Choice = it.choice
+		}
+		if entry != (backup.EntryRecord{}) {
+			entries[it.Key()] = entry
+		}
+	}
+	known.Entries, known.Passed = entries, known.Passed || whole && len(stale) == 0
+}
