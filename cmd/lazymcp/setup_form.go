@@ -1,0 +1,163 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/charmbracelet/huh"
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
+
+	"lazymcp/rewriter"
+	"lazymcp/wrapper"
+)
+
+var errCancelled = errors.New("cancelled; nothing was changed")
+
+func interactive() bool { return term.IsTerminal(os.Stdin.Fd()) && term.IsTerminal(os.Stdout.Fd()) }
+
+// confirm returns nil if the command may write.
+func (o *setupOptions) confirm(question string) error {
+	if o.yes {
+		return nil
+	}
+	if !interactive() {
+		return errors.New("nothing was changed, as there is no terminal to ask on; pass --yes to go ahead")
+	}
+	fmt.Println()
+	agreed := false
+	if err := ask(huh.NewConfirm().Title(question).WithButtonAlignment(lipgloss.Left).Value(&agreed)); err != nil {
+		return err
+	}
+	if !agreed {
+		return errCancelled
+	}
+	return nil
+}
+
+func ask(field huh.Field) error {
+	keys := huh.NewDefaultKeyMap()
+	keys.Quit.SetKeys("ctrl+c", "esc")
+	// A filter would want Escape for itself.
+	keys.Select.Filter.Unbind()
+	keys.MultiSelect.Filter.Unbind()
+	keys.MultiSelect.Toggle.SetHelp("space", "tick")
+	keys.MultiSelect.SelectAll.SetHelp("ctrl+a", "all")
+	keys.MultiSelect.SelectNone.SetHelp("ctrl+a", "none")
+	keys.MultiSelect.Submit.SetHelp("enter", "next • esc cancel")
+	keys.Select.Submit.SetHelp("enter", "choose • esc cancel")
+	keys.Confirm.Submit.SetHelp("enter", "choose")
+	err := huh.NewForm(huh.NewGroup(field)).WithKeyMap(keys).WithTheme(formTheme()).Run()
+	if errors.Is(err, huh.ErrUserAborted) {
+		return errCancelled
+	}
+	return err
+}
+
+// formTheme assumes nothing about the background, and marks the choices without colour too.
+func formTheme() *huh.Theme {
+	theme := huh.ThemeBase()
+	style, dim := lipgloss.NewStyle(), lipgloss.NewStyle().Faint(true)
+	theme.Focused.Title = style.Bold(true)
+	theme.Focused.Description = dim
+	theme.Focused.SelectSelector = style.Foreground(lipgloss.Color("6")).SetString("> ")
+	theme.Focused.MultiSelectSelector = theme.Focused.SelectSelector
+	theme.Focused.SelectedPrefix = style.Foreground(lipgloss.Color("2")).SetString("[x] ")
+	theme.Focused.FocusedButton = style.MarginRight(2).Reverse(true).Transform(func(label string) string { return "[ " + label + " ]" })
+	theme.Focused.BlurredButton = style.MarginRight(2).Padding(0, 2)
+	theme.Help.ShortKey, theme.Help.ShortDesc, theme.Help.ShortSeparator = style, dim, dim
+	return theme
+}
+
+// chooseServers asks which servers to wrap, and with which policies.
+func chooseServers(view *planView) error {
+	var open []*rewriter.Item
+	for _, file := range view.Files {
+		if file.Failure() == nil {
+			open = append(open, slices.DeleteFunc(slices.Clone(file.Items), func(it *rewriter.Item) bool { return it.Fixed })...)
+		}
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	options := serverOptions(view, open, true)
+	for i, it := range open {
+		options[i] = options[i].Selected(it.Prefix != nil)
+	}
+	description := count(len(open), "server") + " to choose from. A wrapped server starts on first use."
+	if others := len(view.Items()) - len(open); others > 0 {
+		description += fmt.Sprintf("\n%d more cannot be changed; the preview says why.", others)
+	}
+	var ticked []*rewriter.Item
+	if err := ask(huh.NewMultiSelect[*rewriter.Item]().Title("Which servers should be wrapped?").
+		Description(description).Options(options...).Value(&ticked)); err != nil {
+		return err
+	}
+	for _, it := range open {
+		if wrap := slices.Contains(ticked, it); wrap && it.Prefix == nil {
+			it.Choose(it.Suggested())
+		} else if !wrap && it.Prefix != nil {
+			it.Choose(rewriter.Direct)
+		}
+	}
+	return choosePolicies(view, ticked)
+}
+
+func choosePolicies(view *planView, items []*rewriter.Item) error {
+	for len(items) > 0 {
+		var chosen *rewriter.Item
+		options := slices.Insert(serverOptions(view, items, false), 0, huh.NewOption("No, show me the changes", chosen))
+		if err := ask(huh.NewSelect[*rewriter.Item]().Title("Change a policy?").
+			Description("A policy says when a server stops again. The suggested ones are safe.").
+			Options(options...).Value(&chosen)); err != nil || chosen == nil {
+			return err
+		}
+		policy := chosen.Policy
+		if err := ask(huh.NewSelect[wrapper.Policy]().Title("Policy for "+plain(chosen.Name)+" in "+chosen.File.Client.Name).
+			Description("Now "+string(policy)+": "+chosen.Reason+".").Options(
+			huh.NewOption("keep    runs until the client session ends; safe for any server", wrapper.Keep),
+			huh.NewOption("idle    stops after 5 idle minutes, losing what it held in memory", wrapper.Idle),
+			huh.NewOption("shared  like idle, and one process serves all sessions; stateless only", wrapper.Shared),
+		).Value(&policy)); err != nil {
+			return err
+		}
+		chosen.Choose(policy)
+	}
+	return nil
+}
+
+// serverOptions makes one line a server, cut to the terminal's width.
+func serverOptions(view *planView, items []*rewriter.Item, withTicks bool) []huh.Option[*rewriter.Item] {
+	room := view.width - len("| > ") - 1
+	if withTicks {
+		room -= len("[x] ")
+	}
+	rows := make([][]string, len(items))
+	for i, it := range items {
+		name := it.Name
+		if it.Project != "" {
+			name += " (" + filepath.Base(it.Project) + ")"
+		}
+		policy, reason := it.Policy, it.Reason
+		if it.Prefix == nil {
+			policy, reason = it.Suggested(), "left direct so far"
+		}
+		rows[i] = []string{it.File.Client.Name, ansi.Truncate(plain(name), 20, "…"), string(policy), reason}
+	}
+	widths := columnWidths(rows)
+	options := make([]huh.Option[*rewriter.Item], len(items))
+	seen := map[string]int{}
+	for i, row := range rows {
+		lead := columns(widths, row[:3])
+		// huh ticks every option that has the same text.
+		if seen[lead]++; seen[lead] > 1 {
+			row[3] = fmt.Sprintf("#%d %s", seen[lead], row[3])
+		}
+		options[i] = huh.NewOption(lead+faint(ansi.Truncate(row[3], max(room-ansi.StringWidth(lead), 5), "…")), items[i])
+	}
+	return options
+}

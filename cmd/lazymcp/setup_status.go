@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"lazymcp/rewriter"
+)
+
+func setupStatusCommand() *cobra.Command {
+	options := setupOptions{Request: rewriter.Request{Mode: rewriter.Update}}
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show which entries are wrapped, what that saves, and what is wrong",
+		Example: `  lazymcp setup status
+  lazymcp setup status --json --client codex`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			view, err := options.plan()
+			if err != nil {
+				return err
+			}
+			status := view.Status()
+			if !asJSON {
+				view.status(status)
+			} else if err := view.json(status); err != nil {
+				return err
+			}
+			if len(view.Failures()) > 0 {
+				return errReported
+			}
+			return nil
+		},
+	}
+	options.fileFlags(cmd)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (v *planView) status(status rewriter.Status) {
+	if len(status.Entries) == 0 {
+		v.nothingFound()
+	} else {
+		entries, wrapped := status.Entries, 0
+		v.byFile(func(*rewriter.Item) []string {
+			e := entries[0]
+			entries = entries[1:]
+			state, policy, detail := faint("direct"), "", v.text(e.Reason)
+			if e.Wrapped {
+				wrapped++
+				state, policy, detail = green("wrapped"), plain(e.Policy), faint("not measured yet")
+			}
+			if e.Memory > 0 {
+				detail = fmt.Sprintf("saves %s and %.1f s a session", size(e.Memory), float64(e.StartMillis)/1000)
+			}
+			return []string{plain(e.Name), state, policy, detail}
+		})
+		v.line("%s wrapped, %d direct.", count(wrapped, "server"), len(status.Entries)-wrapped)
+		if status.Memory > 0 {
+			v.line("Asleep, the measured ones save %s for one session of each client.", bold(size(status.Memory)))
+		}
+	}
+	if len(status.Problems) > 0 {
+		v.blank()
+	}
+	for _, problem := range status.Problems {
+		v.hang(yellow("Problem: "), v.text(problem.What))
+		if problem.Fix != "" {
+			v.hang("    Fix: ", bold(v.text(problem.Fix)))
+		}
+	}
+}
