@@ -88,6 +88,18 @@ func (l *link) Write(p []byte) (int, error) {
 	return l.upstream.Write(p)
 }
 
+// TryWrite spares a message the outbox's goroutine, if the server has room for it now.
+func (l *link) TryWrite(p []byte) int {
+	select {
+	case <-l.connected:
+		if c, ok := l.upstream.(*child); ok && l.pinned == "" && !c.HeaderFraming {
+			return c.process.TryWrite(p)
+		}
+	default:
+	}
+	return 0
+}
+
 // notReady is the error for a server that has taken too long, with its last words if it has any.
 func (l *link) notReady(limit string) error {
 	err := fmt.Errorf("%w within %s", errNotReady, limit)

@@ -65,6 +65,12 @@ type Changes struct {
 // Empty reports whether the lists are the same, but for order and paging.
 func (c Changes) Empty() bool { return len(c.Added)+len(c.Removed)+len(c.Changed) == 0 }
 
+// Compare returns how the pages of one of the lists changed.
+func Compare(method string, before, after []string) Changes {
+	list, _ := listFor(method)
+	return list.compare(before, after)
+}
+
 func (list list) compare(before, after []string) Changes {
 	var c Changes
 	if slices.Equal(before, after) {

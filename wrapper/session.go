@@ -98,6 +98,21 @@ func (s *Session) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Post takes a message from a front that serves other servers too. It never waits for the
+// server and never writes to the client before returning, so it may be called under a lock.
+// The line is not copied, and must not be a view of a buffer.
+func (s *Session) Post(line string) {
+	m := jsonrpc.Parse(line)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if m.Kind == jsonrpc.Request && s.link != nil && s.link.out.Backlog() > jsonrpc.MaxMessage {
+		s.out.Put(s.errorLine(m.ID, errors.New("the request was not sent: the server has yet to read 64 MiB of earlier ones")))
+		return
+	}
+	s.fromClient(m)
+	s.publishSoon()
+}
+
 // Close ends the session and returns when its server is gone. Answers that are still owed
 // get up to wait, and each stage of the stop up to grace. A second call can hurry the first.
 func (s *Session) Close(wait, grace time.Duration) {

@@ -64,7 +64,11 @@ func (o *Outbox) Lend(line string) {
 func (o *Outbox) Backlog() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return len(o.queue)
+	size := len(o.queue)
+	for _, l := range o.loans {
+		size += len(l.line)
+	}
+	return size
 }
 
 // Cork holds lines back until the matching Flush or Release.

@@ -89,6 +89,16 @@ func (p *pipe) Write(b []byte) (written int, err error) {
 	}
 }
 
+// TryWrite writes as much to the server's stdin as fits without waiting.
+func (p *Process) TryWrite(b []byte) int {
+	if !p.stdin.mu.TryLock() {
+		return 0
+	}
+	defer p.stdin.mu.Unlock()
+	n, _ := unix.Write(p.stdin.fd, b) // Write will meet the same error
+	return max(n, 0)
+}
+
 // close is for after the bell has rung. What is in the pipe can still be read.
 func (p *pipe) close() {
 	p.mu.Lock()

@@ -142,6 +142,9 @@ func (ch *child) release() {
 
 func closeHandle(h windows.Handle) { _ = windows.CloseHandle(h) }
 
+// TryWrite writes nothing here, since an anonymous pipe cannot be written without waiting.
+func (*Process) TryWrite([]byte) int { return 0 }
+
 // pipe is our end of the server's stdout or stderr.
 type pipe struct {
 	file *os.File
