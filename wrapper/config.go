@@ -134,6 +134,9 @@ func (s Spec) log(dir state.Dir) journal.Log {
 	return cmp.Or(journal.Log(s.LogFile), journal.For(dir, s.Name))
 }
 
+// ErrorPrefix starts every error that a client gets from lazymcp rather than from the server.
+func (s Spec) ErrorPrefix() string { return "lazymcp: " + s.Name + ": " }
+
 // Mask hides the server's secrets in text that it wrote.
 func (s Spec) Mask(text string) string { return secret.Text(text, s.Env, s.Args) }
 

@@ -140,7 +140,7 @@ func (s *Session) answerQuestion(m jsonrpc.Message) {
 	if !ok {
 		// The client has re-encoded the id, or answers something that nobody asked.
 		for id, q = range s.questions {
-			if ok = sameID(id, m.ID); ok {
+			if ok = jsonrpc.SameID(id, m.ID); ok {
 				break
 			}
 		}
@@ -182,6 +182,9 @@ func (s *Session) notification(l *link, m jsonrpc.Message) {
 		return
 	case NoticePrivate:
 		s.goPrivate(l, strings.Clone(m.Param("reason").Str))
+		return
+	case NoticeForgotten:
+		s.renew(l, errors.New(strings.Clone(m.Param("reason").Str)), jsonrpc.Parse(m.Param("request").Raw+"\n"))
 		return
 	case NoticeEnded:
 		cause := errors.New(strings.Clone(m.Param("reason").Str))

@@ -148,6 +148,11 @@ func (s *Session) greet(l *link, m jsonrpc.Message, done func(jsonrpc.Message)) 
 			}
 			s.record(l, s.hello.identify(m), m.Method, catalog.Answer{Pages: []string{reply.Result}})
 			l.kept = l.kept || pushes(reply.Result)
+		case IsTransportError(reply):
+			l.probed = false
+			if probe {
+				l.refusal = nil
+			}
 		case probe && l.refusal != nil:
 			l.refusal.error = reply.Error
 			if isLasting(reply.Error) || l.answered {
@@ -211,7 +216,9 @@ func (s *Session) repeatHandshake(l *link) error {
 	repeat := func(m jsonrpc.Message) {
 		answered := false
 		s.greet(l, m, func(reply jsonrpc.Message) {
-			if answered = true; reply.Error != "" {
+			if answered = true; IsTransportError(reply) {
+				failure = errors.New(strings.TrimPrefix(gjson.Get(reply.Error, "message").Str, s.cfg.ErrorPrefix()))
+			} else if reply.Error != "" {
 				failure = errors.New("the server now refuses the " + m.Method + " that this session was opened with (" +
 					gjson.Get(reply.Error, "message").Str + "); reconnect the client")
 				s.discard(h.identify(m))

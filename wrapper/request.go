@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -28,6 +26,7 @@ type request struct {
 	discovery bool
 	real      bool // it counts as a call
 	mayLinger bool // its answer may leave a task or a question open
+	returned  bool // a server that had forgotten the session has handed it back
 	timeout   *time.Timer
 }
 
@@ -59,18 +58,11 @@ func (s *Session) findRequest(l *link, id string) *request {
 		return r
 	}
 	for _, r := range s.open {
-		if r.link == l && !r.discovery && sameID(r.id, id) {
+		if r.link == l && !r.discovery && jsonrpc.SameID(r.id, id) {
 			return r
 		}
 	}
 	return nil
-}
-
-// sameID compares ids by value. Peers re-encode them: escapes change, and JavaScript
-// rounds integers past 2^53.
-func sameID(a, b string) bool {
-	x, y := gjson.Parse(a), gjson.Parse(b)
-	return x.Type == y.Type && x.Str == y.Str && x.Num == y.Num
 }
 
 // requestsOn returns the open requests that were sent to a server, oldest first.
@@ -110,7 +102,7 @@ func (s *Session) fail(r *request, cause error) {
 }
 
 func (s *Session) errorLine(id string, cause error) string {
-	return jsonrpc.NewError(id, jsonrpc.CodeInternal, fmt.Sprintf("lazymcp: %s: %v", s.cfg.Name, cause))
+	return jsonrpc.NewError(id, jsonrpc.CodeInternal, s.cfg.ErrorPrefix()+cause.Error())
 }
 
 // forget closes a request.

@@ -123,6 +123,34 @@ func (s *Session) startOver(l *link) {
 	s.release()
 }
 
+// renew leaves a remote session that its server has forgotten. A request that the server
+// handed back goes to the next session, once.
+func (s *Session) renew(l *link, cause error, m jsonrpc.Message) {
+	if !l.called {
+		s.lose(l, TryAgain(cause))
+		return
+	}
+	r := s.findRequest(l, m.ID)
+	again := r != nil && !r.returned
+	if again {
+		r.link, r.returned = nil, true
+		if r.timeout != nil {
+			r.timeout.Stop()
+		}
+	} else if m.Kind == jsonrpc.Request {
+		s.response(l, jsonrpc.Parse(s.errorLine(m.ID, cause)))
+	}
+	if l == s.link {
+		s.cfg.Log.Printf("stopping: %v", cause)
+		s.drain(l, forever)
+	} else {
+		s.endIfDrained(l)
+	}
+	if again {
+		s.route(r, m)
+	}
+}
+
 // goPrivate leaves a shared server.
 func (s *Session) goPrivate(l *link, reason string) {
 	s.ruleOutSharing(reason)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"lazymcp/wrapper/catalog"
+	"lazymcp/wrapper/jsonrpc"
 )
 
 // Upstream is one started server: a child process, an HTTP server, or a seat at
@@ -64,4 +66,18 @@ const (
 	NoticePrivate = "lazymcp/private"
 	// NoticeEnded gives the "reason" why the server is gone. With "retry" it is like ErrTryAgain.
 	NoticeEnded = "lazymcp/ended"
+	// NoticeForgotten gives the "reason" to believe that a remote server has dropped the session.
+	// It hands back, as "request", one that the server certainly did not act on, if there is one.
+	NoticeForgotten = "lazymcp/forgotten"
 )
+
+const transportMark = `"data":{"lazymcp":"transport"}`
+
+// TransportError returns the response by which an upstream fails one request for a reason on
+// the way to the server. It says nothing about the server, so nothing is learnt from it.
+func TransportError(id, message string) string {
+	return strings.TrimSuffix(jsonrpc.NewError(id, jsonrpc.CodeInternal, message), "}}\n") + "," + transportMark + "}}\n"
+}
+
+// IsTransportError reports whether a response came from TransportError.
+func IsTransportError(m jsonrpc.Message) bool { return strings.HasSuffix(m.Error, transportMark+"}") }

@@ -68,3 +68,10 @@ func Canonical(raw string) string {
 
 // Equal reports whether two raw values differ at most in key order and blanks.
 func Equal(a, b string) bool { return a == b || Canonical(a) == Canonical(b) }
+
+// SameID compares ids by value. Peers re-encode them: escapes change, and JavaScript
+// rounds integers past 2^53.
+func SameID(a, b string) bool {
+	x, y := gjson.Parse(a), gjson.Parse(b)
+	return x.Type == y.Type && x.Str == y.Str && x.Num == y.Num
+}
