@@ -6,6 +6,7 @@
 package npx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -46,6 +47,7 @@ func shortcutAt(now time.Time, dir state.Dir, c process.Command) (process.Comman
 // Learn remembers how npx started a server. p is c, started as written; call Learn once it
 // has answered, and before it is stopped. Learn only looks at p's processes: it starts
 // nothing, and takes a few milliseconds. It does nothing if c could never take the shortcut.
+// Its error is why the next start goes through npx too.
 func Learn(dir state.Dir, c process.Command, p *process.Process) error {
 	call, err := parse(c)
 	if err != nil {
@@ -55,10 +57,7 @@ func Learn(dir state.Dir, c process.Command, p *process.Process) error {
 	if doubt != nil {
 		r = &resolution{Doubt: doubt.Error()} // kept, so that Shortcut can say why
 	}
-	if err := errors.Join(doubt, r.save(call.file(dir))); err != nil {
-		return fmt.Errorf("the next start also goes through npx, because %w", err)
-	}
-	return nil
+	return cmp.Or(r.save(call.file(dir)), doubt)
 }
 
 // Forget drops what was learned about c, so that it next runs as written.

@@ -1,7 +1,10 @@
 package process
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +30,7 @@ func TestMain(m *testing.M) {
 	case len(os.Args) > 2 && os.Args[1] == "play":
 		play(os.Args[2], os.Args[3:])
 	default:
+		_ = flag.Set("test.parallel", "16") // the tests mostly wait out a grace
 		m.Run()
 	}
 }
@@ -54,6 +58,7 @@ func play(role string, args []string) {
 		_ = os.Stdout.Close()
 		stubborn(role)
 	case "stubborn":
+		go serve()
 		stubborn(args[0])
 	case "launcher": // runs a command, and ignores signals
 		signal.Ignore(syscall.SIGINT, syscall.SIGTERM)
@@ -108,6 +113,20 @@ func stubborn(name string) {
 	time.Sleep(2 * testkit.Patience)
 }
 
+// serve answers just enough for a wrapper to wake it. It stops reading at anything else.
+func serve() {
+	for requests := json.NewDecoder(os.Stdin); ; {
+		var request struct{ ID json.RawMessage }
+		if requests.Decode(&request) != nil {
+			return
+		}
+		if request.ID != nil {
+			fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},`+
+				`"serverInfo":{"name":"s","version":"1"},"tools":[{"name":"t","inputSchema":{}}],"content":[]}}`+"\n", request.ID)
+		}
+	}
+}
+
 // playEngine is docker's client. The container is a process that the test has started, so,
 // like a real one, it is no descendant of the client.
 func playEngine(args []string) {
@@ -121,6 +140,7 @@ func playEngine(args []string) {
 			play("echo", nil)
 			return
 		}
+		go serve()
 		stubborn("client")
 	case "ps":
 		note("asked", "")
@@ -177,23 +197,27 @@ func (s stage) run(argv []string) *Process {
 	return s.start(s.command(argv))
 }
 
+type outsider struct {
+	*os.Process
+	stdin  io.WriteCloser
+	stdout *bufio.Reader
+}
+
 // outside starts a process without this package, in a group of its own.
-func (s stage) outside(argv []string) (*exec.Cmd, io.WriteCloser) {
+func (s stage) outside(argv []string) outsider {
 	s.t.Helper()
 	cmd := s.Command(argv[0], argv[1:]...)
 	cmd.SysProcAttr = ownSession()
-	stdin, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
+	stdin, inErr := cmd.StdinPipe()
+	stdout, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	return cmd, stdin
+	return outsider{cmd.Process, stdin, bufio.NewReader(stdout)}
 }
 
 // signed waits for roles to begin, and returns their process ids.

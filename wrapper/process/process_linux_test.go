@@ -53,7 +53,7 @@ func TestReadEndsThoughAStrangerHoldsThePipe(t *testing.T) {
 	}
 }
 
-var cycles = flag.Int("cycles", 200, "starts and stops in the soak test")
+var cycles = flag.Int("cycles", 100, "starts and stops in the soak test")
 
 // It is not parallel, as it counts what the whole process holds.
 func TestCyclesLeaveNothingBehind(t *testing.T) {

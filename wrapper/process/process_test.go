@@ -191,9 +191,9 @@ func TestNothingOutlivesAKilledOwner(t *testing.T) {
 			t.Parallel()
 			s := newStage(t)
 			argv, signers := server(s)
-			owner, _ := s.outside(role("owner", argv...))
+			owner := s.outside(role("owner", argv...))
 			pids := s.signed(signers...)
-			kill(t, owner.Process.Pid)
+			kill(t, owner.Pid)
 			s.awaitGone(pids)
 		})
 	}

@@ -71,10 +71,10 @@ func TestServerMayCleanUpOnTerminateEvenIfStopped(t *testing.T) {
 func TestNothingOutlivesTheOwnersKilledGroup(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	owner, _ := s.outside(role("owner", s.stubbornTree()...))
+	owner := s.outside(role("owner", s.stubbornTree()...))
 	pids := s.signed("launcher", "server")
 	watcher, err := syscall.Getpgid(pids[0])
-	if err := errors.Join(err, syscall.Kill(-owner.Process.Pid, syscall.SIGKILL)); err != nil {
+	if err := errors.Join(err, syscall.Kill(-owner.Pid, syscall.SIGKILL)); err != nil {
 		t.Fatal(err)
 	}
 	s.awaitGone(append(pids, watcher))
@@ -86,9 +86,9 @@ func TestGroupGoesThoughTheOwnersProgramWasRemoved(t *testing.T) {
 	if out, err := exec.Command("cp", self(), s.Path("owner")).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	owner, _ := s.outside(append([]string{s.Path("owner"), "play", "owner"}, s.stubbornTree()...))
+	owner := s.outside(append([]string{s.Path("owner"), "play", "owner"}, s.stubbornTree()...))
 	pids := s.signed("launcher", "server")
-	if err := errors.Join(os.Remove(s.Path("owner")), owner.Process.Kill()); err != nil {
+	if err := errors.Join(os.Remove(s.Path("owner")), owner.Kill()); err != nil {
 		t.Fatal(err)
 	}
 	s.awaitGone(pids)
@@ -189,4 +189,19 @@ func TestServerThatClosesStdoutIsStopped(t *testing.T) {
 	readAll(t, p)
 	_ = p.Wait()
 	s.wantGone(pids)
+}
+
+// signalEnds are the ways in which clients end a wrapper by signals.
+func signalEnds() map[string]func(outsider) error {
+	return map[string]func(outsider) error{
+		"SIGINT":       func(w outsider) error { return w.Signal(syscall.SIGINT) },
+		"SIGTERM":      func(w outsider) error { return w.Signal(syscall.SIGTERM) },
+		"group killed": func(w outsider) error { return syscall.Kill(-w.Pid, syscall.SIGKILL) },
+		"killed while stopping": func(w outsider) error {
+			err := w.Signal(syscall.SIGINT)
+			time.Sleep(brief)
+			_ = w.Kill()
+			return err
+		},
+	}
 }

@@ -94,11 +94,14 @@ func TestDetachFailsInAJobThatForbidsIt(t *testing.T) {
 func TestParentGone(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	parent, _ := s.outside(role("launcher", role("await-parent")...))
+	parent := s.outside(role("launcher", role("await-parent")...))
 	child := s.signed("await-parent")
 	if !Alive(child[0]) {
 		t.Fatal("the child did not wait for its parent")
 	}
-	kill(t, parent.Process.Pid)
+	kill(t, parent.Pid)
 	s.awaitGone(child)
 }
+
+// signalEnds is empty, as clients on Windows can only close stdin or kill.
+func signalEnds() map[string]func(outsider) error { return map[string]func(outsider) error{} }
