@@ -23,6 +23,7 @@ type Client struct {
 	Servers       string
 	Projects      string
 	Env           string
+	PassesEnv     []string `toml:"passes_env"`
 	Placeholders  string
 	Rules         string
 	Off           string

@@ -149,12 +149,13 @@ func (it *Item) wrap(policy wrapper.Policy) {
 // policyAt returns the index of the word that ends with the policy, or 0.
 func policyAt(prefix []string) (at int) {
 	for i := 1; i < len(prefix)-1; i++ {
-		switch flag, _, joined := strings.Cut(prefix[i], "="); {
-		case flag == "--policy" && joined:
+		switch flag, _, joined := strings.Cut(strings.TrimLeft(prefix[i], "-"), "="); {
+		case !strings.HasPrefix(prefix[i], "-"):
+		case flag == "policy" && joined:
 			at = i
-		case flag == "--policy" && i+2 < len(prefix):
+		case flag == "policy" && i+2 < len(prefix):
 			at = i + 1
-		case prefix[i] == "--name":
+		case flag == "name" && !joined:
 			i++
 		}
 	}
@@ -170,7 +171,7 @@ func (p *Plan) decide(e *scanner.Entry, file *backup.FileRecord) *Item {
 		it.recorded = file.Entries[e.Key()]
 	}
 	r := p.Request
-	named := names(r.Only, e)
+	named := r.Names(e)
 	covered := named || len(r.Only) == 0
 	if e.Wrapped() {
 		p.decideWrapped(it, covered)

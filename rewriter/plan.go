@@ -93,6 +93,9 @@ func (r Request) covers(file *scanner.File) bool {
 	return (file.Named || len(r.Configs)+len(r.Projects) == 0) && (len(r.Clients) == 0 || slices.Contains(r.Clients, file.Client.ID))
 }
 
+// Names says whether Only names an entry.
+func (r Request) Names(e *scanner.Entry) bool { return names(r.Only, e) }
+
 func names(list []string, e *scanner.Entry) bool {
 	return slices.Contains(list, e.Name) || slices.Contains(list, e.File.Client.ID+":"+e.Name)
 }

@@ -12,6 +12,7 @@ import (
 	"lazymcp/internal/secret"
 	"lazymcp/scanner"
 	"lazymcp/service"
+	"lazymcp/wrapper/usage"
 )
 
 // Status is how things stand, with secrets masked.
@@ -58,6 +59,15 @@ func (p *Plan) Status() Status {
 		}
 		if it.Action() == Wrap {
 			e.Reason = "not wrapped yet"
+		}
+		if it.Wrapped() {
+			argv := p.Scan.Machine.ExpandAll(it.Entry, it.Server)
+			cost, _ := usage.Measured(p.Programs.State, argv[0], argv[1:])
+			e.Memory, e.StartMillis = cost.Memory, cost.Start.Milliseconds()
+			// A project's own entries are in few sessions, and a disabled one is in none.
+			if it.Project == "" && !it.Disabled() {
+				s.Memory += cost.Memory
+			}
 		}
 		s.Entries = append(s.Entries, e)
 	}

@@ -2,14 +2,17 @@ package scanner
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"lazymcp/configs"
 	"lazymcp/internal/claude"
+	"lazymcp/scanner/document"
 )
 
 var placeholders = sync.OnceValue(func() map[string]*regexp.Regexp {
@@ -104,4 +107,34 @@ func (m Machine) isCommandLine(e *Entry) bool {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// Environment returns the variables that the client would start the entry with.
+func (m Machine) Environment(e *Entry) ([]string, error) {
+	env := slices.Clone(m.Env)
+	// Windows programs need much of the environment to run at all.
+	if passed := e.File.Client.PassesEnv; passed != nil && m.OS != "windows" {
+		asked, _ := e.Node.Get("env_vars").Strings()
+		env = slices.DeleteFunc(env, func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return !slices.Contains(passed, name) && !slices.Contains(asked, name)
+		})
+	}
+	var own []string
+	if name := e.Node.Get("envFile").Text(); name != "" {
+		data, err := os.ReadFile(m.resolve(m.ProjectDir(e), m.Expand(e, name)))
+		if err != nil {
+			return nil, fmt.Errorf("its envFile: %w", err)
+		}
+		for line := range strings.Lines(strings.TrimPrefix(string(data), document.BOM)) {
+			if name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "="); ok && !strings.HasPrefix(name, "#") {
+				own = append(own, strings.TrimSpace(name)+"="+strings.Trim(value, ` "'`))
+			}
+		}
+	}
+	for _, variable := range slices.Concat(own, m.ExpandAll(e, e.Env())) {
+		name, _, _ := strings.Cut(variable, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), variable)
+	}
+	return env, nil
 }

@@ -43,7 +43,7 @@ server is started. A NAME is a server's, or CLIENT:NAME for one client's.`,
 	cmd.Flags().StringSliceVar(&options.Only, "only", nil, "wrap only the servers with this `NAME`")
 	cmd.Flags().StringSliceVar(&options.Skip, "skip", nil, "leave the servers with this `NAME` direct")
 	cmd.Flags().StringSliceVar(&options.policies, "policy", nil, "set `NAME=POLICY`: keep, idle, shared or direct")
-	cmd.AddCommand(setupStatusCommand(), setupUpdateCommand(), setupWatchCommand(),
+	cmd.AddCommand(setupStatusCommand(), setupUpdateCommand(), setupWatchCommand(), setupVerifyCommand(),
 		setupUninstallCommand(), setupBackupsCommand(), setupRestoreCommand())
 	return cmd
 }

@@ -53,7 +53,7 @@ func (v *planView) status(status rewriter.Status) {
 				state, policy, detail = green("wrapped"), plain(e.Policy), faint("not measured yet")
 			}
 			if e.Memory > 0 {
-				detail = fmt.Sprintf("saves %s and %.1f s a session", size(e.Memory), float64(e.StartMillis)/1000)
+				detail = fmt.Sprintf("saves %s and %d ms a session", size(e.Memory), e.StartMillis)
 			}
 			return []string{plain(e.Name), state, policy, detail}
 		})
