@@ -42,5 +42,6 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
-      # Root installs packages and makes network namespaces.
+      # Root installs packages and makes network namespaces, but does not own the checkout.
+      - run: sudo git config --system --add safe.directory '*'
       - run: sudo env "PATH=$PATH" bash .ci/run

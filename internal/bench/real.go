@@ -7,6 +7,7 @@ import (
 
 	"lazymcp/internal/e2e"
 	"lazymcp/internal/state"
+	"lazymcp/wrapper"
 )
 
 const fleetSessions = 5
@@ -17,13 +18,13 @@ var readGraph = toolCall{"memory", "read_graph", `{}`, "entities"}
 func fleetServers(st *stage) ([]server, error) {
 	st.env = append(st.env, "CONTEXT7_API_URL="+e2e.Context7API(), "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS=1")
 	return []server{
-		{"everything", []string{e2e.Everything.Program()}, 1, false},
-		{"filesystem", []string{e2e.Filesystem.Program(), string(st.home)}, 1, false},
-		{"memory", []string{e2e.Memory.Program()}, 1, false},
-		{"thinking", []string{e2e.SequentialThinking.Program()}, 1, false},
-		{"playwright", []string{e2e.Playwright.Program()}, 1, false},
-		{"devtools", []string{e2e.ChromeDevTools.Program(), "--no-usage-statistics"}, 1, false},
-		{"context7", []string{e2e.Context7.Program()}, 1, true},
+		{"everything", []string{e2e.Everything.Program()}, 1, wrapper.Keep},
+		{"filesystem", []string{e2e.Filesystem.Program(), string(st.home)}, 1, wrapper.Idle},
+		{"memory", []string{e2e.Memory.Program()}, 1, wrapper.Idle},
+		{"thinking", []string{e2e.SequentialThinking.Program()}, 1, wrapper.Keep},
+		{"playwright", []string{e2e.Playwright.Program()}, 1, wrapper.Keep},
+		{"devtools", []string{e2e.ChromeDevTools.Program(), "--no-usage-statistics"}, 1, wrapper.Keep},
+		{"context7", []string{e2e.Context7.Program()}, 1, wrapper.Shared},
 	}, e2e.Offline()
 }
 
@@ -100,7 +101,7 @@ func sampleClients(st *stage) ([]float64, error) {
 
 // npxServer comes from a registry on loopback, which is kinder to npx than a real network is.
 func npxServer(st *stage) ([]server, error) {
-	return []server{{"memory", e2e.Memory.Npx(), 1, false}}, e2e.Install(st.home, e2e.Memory)
+	return []server{{"memory", e2e.Memory.Npx(), 1, wrapper.Idle}}, e2e.Install(st.home, e2e.Memory)
 }
 
 func sampleNpx(st *stage) ([]float64, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lazymcp/internal/bench/trivial"
+	"lazymcp/wrapper"
 )
 
 var (
@@ -19,7 +20,7 @@ func trivialServers(count, tools int) func(*stage) ([]server, error) {
 		for i := range servers {
 			// The name is an argument too, or a subject that shares could take them all for one server.
 			name := fmt.Sprint("s", i)
-			servers[i] = server{name, []string{st.programs.path("bench-server"), strconv.Itoa(tools), name}, tools, true}
+			servers[i] = server{name, []string{st.programs.path("bench-server"), strconv.Itoa(tools), name}, tools, wrapper.Shared}
 		}
 		return servers, nil
 	}

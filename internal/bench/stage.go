@@ -13,6 +13,7 @@ import (
 
 	"lazymcp/internal/e2e"
 	"lazymcp/internal/testkit"
+	"lazymcp/wrapper"
 )
 
 // programs is the folder of lazymcp, lazymcp-run, bench-server and bench-relay.
@@ -22,10 +23,10 @@ func (p programs) path(name string) string { return filepath.Join(string(p), nam
 
 // server is what a subject stands in front of.
 type server struct {
-	name      string
-	command   []string
-	tools     int // it lists at least this many
-	stateless bool
+	name    string
+	command []string
+	tools   int            // it lists at least this many
+	policy  wrapper.Policy // the most that it allows, as in its recipe
 }
 
 // stage is a subject set up for one measure, in a throwaway home.

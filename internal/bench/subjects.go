@@ -12,6 +12,7 @@ import (
 
 	"lazymcp/internal/bench/trivial"
 	"lazymcp/internal/e2e"
+	"lazymcp/wrapper"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -35,22 +36,24 @@ func ownSubjects() []*subject {
 	return []*subject{
 		{name: "bare", launch: func(_ *stage, s server) ([]string, error) { return s.command, nil }},
 		{name: "relay", launch: behind("bench-relay")},
-		{name: "private", launch: func(st *stage, s server) ([]string, error) { return wrapped(st, s, "--policy", "idle"), nil }},
-		{name: "shared", launch: func(st *stage, s server) ([]string, error) {
-			return wrapped(st, s, "--policy", "shared", "--any-dir"), nil
-		}},
+		{name: "private", launch: wrapped("--policy", "idle")},
+		{name: "shared", launch: wrapped("--policy", "shared", "--any-dir")},
 		{name: "gateway", launch: launchGateway, oneEntry: true},
 		{name: "dev", launch: behind("lazymcp", "dev", "--")},
 		{name: "http", launch: launchBridge},
 	}
 }
 
-// wrapped gives the flags to a stateless server. Any other gets the default policy, as from setup.
-func wrapped(st *stage, s server, flags ...string) []string {
-	if !s.stateless {
-		flags = nil
+// wrapped gives its flags to a server that may be shared, and any other its own policy.
+func wrapped(ifSharable ...string) func(*stage, server) ([]string, error) {
+	return func(st *stage, s server) ([]string, error) {
+		flags := []string{"--policy", string(s.policy)}
+		if s.policy == wrapper.Shared {
+			flags = ifSharable
+		}
+		program := []string{st.programs.path("lazymcp-run"), "--name", s.name, "--idle-timeout", st.idle.String()}
+		return slices.Concat(program, flags, []string{"--"}, s.command), nil
 	}
-	return slices.Concat([]string{st.programs.path("lazymcp-run"), "--name", s.name, "--idle-timeout", st.idle.String()}, flags, []string{"--"}, s.command)
 }
 
 const gatewayFile = "gateway.json"
@@ -65,8 +68,8 @@ func launchGateway(st *stage, _ server) ([]string, error) {
 	}
 	entries := map[string]entry{}
 	for _, s := range st.servers {
-		e := entry{Command: s.command[0], Args: s.command[1:], Catalog: "catalogs/" + s.name + ".json", Stateless: s.stateless}
-		if s.stateless {
+		e := entry{Command: s.command[0], Args: s.command[1:], Catalog: "catalogs/" + s.name + ".json", Stateless: s.policy != wrapper.Keep}
+		if e.Stateless {
 			e.IdleSeconds = int(st.idle.Seconds())
 		}
 		entries[s.name] = e
@@ -100,7 +103,7 @@ func launchBridge(st *stage, s server) ([]string, error) {
 func peerSubject(name, command string) *subject {
 	return &subject{name: name, peer: true, launch: func(st *stage, s server) ([]string, error) {
 		sharing := "session"
-		if s.stateless {
+		if s.policy == wrapper.Shared {
 			sharing = "shared"
 		}
 		return expand(command, st, s), writeJSON(st.home.Path(s.name+".json"), map[string]any{
