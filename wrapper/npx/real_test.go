@@ -23,11 +23,19 @@ import (
 	"lazymcp/wrapper/process"
 )
 
-// probe is the program of the package @test/probe. It prints what it sees, and waits.
+// probe is the program of the package @test/probe. It prints what it sees, or with the
+// argument "mcp" answers every request with that.
 const probe = `#!/usr/bin/env node
 const { argv, env, execPath } = process
-console.log(JSON.stringify({ version: require('./package.json').version, argv, env, execPath, dir: process.cwd() }))
-process.stdin.resume()
+const sight = { version: require('./package.json').version, argv, env, execPath, dir: process.cwd() }
+const fs = require('fs')
+if (fs.existsSync('fail-once')) { fs.unlinkSync('fail-once'); process.exit(1) }
+if (argv[2] !== 'mcp') console.log(JSON.stringify(sight))
+require('readline').createInterface({ input: process.stdin }).on('line', line => {
+  const { id } = JSON.parse(line)
+  const result = { protocolVersion: '2025-06-18', capabilities: { tools: {} }, tools: [{ name: 'see' }], sight }
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result }))
+})
 `
 
 type sight struct {

@@ -52,7 +52,7 @@ func (t *tree) adopt(pid int) {
 		members := map[int]facts{pid: f}
 		maps.Copy(members, t.members)
 		t.members = members
-		delete(t.outsiders, pid)
+		t.outsiders = nil // they were judged without it
 	}
 	t.active()
 }
