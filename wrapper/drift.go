@@ -49,6 +49,12 @@ func (c Changes) counts() string {
 	return fmt.Sprintf("%d added, %d removed, %d changed", len(c.Added), len(c.Removed), len(c.Changed))
 }
 
+// Summary counts the changes, and names the first few.
+func (c Changes) Summary() string {
+	names := slices.Concat(c.Added, c.Removed, c.Changed)
+	return c.counts() + ": " + strings.Join(names[:min(len(names), 10)], ", ")
+}
+
 // lessSafe returns an annotation that promised more in the old definition than in the new.
 func lessSafe(old, now string) string {
 	promises := func(tool, hint string, safe bool) bool {
@@ -124,8 +130,7 @@ func (s *Session) checkStrict(l *link, client catalog.Client, method string, liv
 		if changes.Empty() {
 			return nil
 		}
-		names := slices.Concat(changes.Added, changes.Removed, changes.Changed)
-		difference = changes.counts() + ": " + strings.Join(names[:min(len(names), 10)], ", ")
+		difference = changes.Summary()
 	} else if recorded.Pages != nil && live.Pages != nil && sameServer(recorded.Pages[0], live.Pages[0]) {
 		return nil
 	}

@@ -29,7 +29,7 @@ func (s *Session) receive(m jsonrpc.Message, b *batch) {
 	switch m.Kind {
 	case jsonrpc.Request:
 		if s.open[m.ID] != nil {
-			s.out.Put(jsonrpc.NewError(m.ID, jsonrpc.CodeInvalidRequest, "lazymcp: a request with this id is still open"))
+			s.out.Put(m.Duplicate())
 			return
 		}
 		s.route(s.newRequest(m, b), m)
@@ -38,11 +38,7 @@ func (s *Session) receive(m jsonrpc.Message, b *batch) {
 	case jsonrpc.Response:
 		s.answerQuestion(m)
 	case jsonrpc.Invalid, jsonrpc.Batch:
-		if m.ID != "" {
-			s.out.Put(jsonrpc.NewError(m.ID, jsonrpc.CodeInvalidRequest, "lazymcp: this is not a JSON-RPC 2.0 message"))
-		} else {
-			s.out.Put(jsonrpc.NewError("null", jsonrpc.CodeParse, "lazymcp: this line is not a JSON-RPC 2.0 message"))
-		}
+		s.out.Put(m.Rejection())
 	}
 }
 

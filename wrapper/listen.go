@@ -53,6 +53,12 @@ func ListChange(listen jsonrpc.Message, notification string) string {
 	return ""
 }
 
+// Covers reports whether a subscription is to a resource, or to one that contains it.
+func Covers(subscribed, uri string) bool {
+	rest, ok := strings.CutPrefix(uri, strings.TrimSuffix(subscribed, "/"))
+	return ok && (rest == "" || strings.ContainsAny(rest[:1], "/#?"))
+}
+
 func onStream(id string) string {
 	return `"_meta":{"io.modelcontextprotocol/subscriptionId":` + id + `}`
 }

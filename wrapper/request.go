@@ -142,11 +142,7 @@ func (s *Session) limitCall(r *request) {
 			return
 		}
 		s.cfg.Log.Printf("%s timed out after %v", r.method, s.cfg.CallTimeout)
-		r.link.out.Put(cancellation(r.id, "timed out"))
+		r.link.out.Put(jsonrpc.NewCancellation(r.id, "timed out"))
 		s.fail(r, fmt.Errorf("%s timed out after %v and was cancelled; its outcome is unknown", r.method, s.cfg.CallTimeout))
 	})
-}
-
-func cancellation(id, reason string) string {
-	return jsonrpc.NewNotification(jsonrpc.Cancelled, `{"requestId":`+id+`,"reason":`+jsonrpc.Quote(reason)+`}`)
 }

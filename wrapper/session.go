@@ -141,10 +141,7 @@ func (s *Session) Close(wait, grace time.Duration) {
 			l.upstream.Stop(grace)
 		}
 	}
-	// A client that has stopped reading must not keep us here.
-	written := make(chan struct{})
-	go func() { _ = s.out.Wait(); close(written) }()
-	within(max(wait, grace), written)
+	s.out.WaitUpTo(max(wait, grace))
 }
 
 // within waits for a channel, but no longer than limit.

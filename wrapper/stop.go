@@ -213,7 +213,7 @@ func (s *Session) end(l *link, cause error) {
 	for id, q := range s.questions {
 		// It stays on the books, so that a late answer cannot be taken for one to the next server.
 		if q.link == l && !s.closed {
-			s.out.Put(cancellation(id, "the server has stopped"))
+			s.out.Put(jsonrpc.NewCancellation(id, "the server has stopped"))
 		}
 	}
 	if l == s.link {

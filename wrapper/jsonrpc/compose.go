@@ -47,6 +47,24 @@ func NewError(id string, code int, message string) string {
 	return `{"jsonrpc":"2.0","id":` + id + `,"error":{"code":` + strconv.Itoa(code) + `,"message":` + Quote(message) + "}}\n"
 }
 
+// NewCancellation returns the notification that cancels the request with a raw id.
+func NewCancellation(id, reason string) string {
+	return NewNotification(Cancelled, `{"requestId":`+id+`,"reason":`+Quote(reason)+`}`)
+}
+
+// Rejection returns the error response to a client's line that is no message.
+func (m Message) Rejection() string {
+	if m.ID == "" {
+		return NewError("null", CodeParse, "lazymcp: this line is not a JSON-RPC 2.0 message")
+	}
+	return NewError(m.ID, CodeInvalidRequest, "lazymcp: this is not a JSON-RPC 2.0 message")
+}
+
+// Duplicate returns the error response to a client's request whose id is taken.
+func (m Message) Duplicate() string {
+	return NewError(m.ID, CodeInvalidRequest, "lazymcp: a request with this id is still open")
+}
+
 // Replace returns text with the value at a gjson path replaced by raw JSON, and
 // every other byte as it was. Without such a value, text is returned unchanged.
 func Replace(text, path, raw string) string {

@@ -3,6 +3,7 @@ package jsonrpc
 import (
 	"io"
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -102,6 +103,16 @@ func (o *Outbox) Flush() error {
 func (o *Outbox) Wait() error {
 	o.Cork()
 	return o.Flush()
+}
+
+// WaitUpTo is Wait for a reader that may have stopped reading, and must not keep us here.
+func (o *Outbox) WaitUpTo(limit time.Duration) {
+	written := make(chan struct{})
+	go func() { _ = o.Wait(); close(written) }()
+	select {
+	case <-written:
+	case <-time.After(limit):
+	}
 }
 
 func (o *Outbox) empty() bool { return len(o.queue) == 0 && len(o.loans) == 0 }

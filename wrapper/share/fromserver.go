@@ -164,7 +164,7 @@ func (m *server) progressing(token int) *call {
 // watches reports whether a session has subscribed to a resource, or to one that contains it.
 func (s *seat) watches(uri string) bool {
 	for subscribed := range s.subscriptions {
-		if rest, ok := strings.CutPrefix(uri, strings.TrimSuffix(subscribed, "/")); ok && (rest == "" || strings.ContainsAny(rest[:1], "/#?")) {
+		if wrapper.Covers(subscribed, uri) {
 			return true
 		}
 	}
