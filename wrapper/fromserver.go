@@ -121,7 +121,7 @@ func (s *Session) question(l *link, m jsonrpc.Message) {
 	if m.Method == jsonrpc.ListRoots {
 		s.noteHabit(l, m.Method)
 	}
-	q := question{link: l, id: strings.Clone(m.ID), method: strings.Clone(m.Method)}
+	q := question{link: l, id: strings.Clone(m.ID), method: m.Method}
 	id, line := q.id, m.Line
 	// Each process numbers its own questions, and the client may yet answer an earlier one's.
 	if _, taken := s.questions[id]; taken {
@@ -222,7 +222,7 @@ func (s *Session) withdraw(l *link, m jsonrpc.Message) string {
 			return jsonrpc.Replace(m.Line, "params.requestId", seen)
 		}
 	}
-	if stream := s.listens[id]; stream != nil && stream.link == l {
+	if stream := s.listens[id]; stream != nil && stream.link == l && !stream.own {
 		stream.ending = true
 		return m.Line
 	}

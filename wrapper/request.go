@@ -25,6 +25,7 @@ type request struct {
 	// It changes nothing there, so it alone may be put to a second process.
 	discovery bool
 	real      bool // it counts as a call
+	unsent    bool // it failed for want of a server
 	mayLinger bool // its answer may leave a task or a question open
 	returned  bool // a server that had forgotten the session has handed it back
 	timeout   *time.Timer
@@ -38,11 +39,7 @@ type batch struct {
 
 func (s *Session) newRequest(m jsonrpc.Message, b *batch) *request {
 	s.requests++
-	names := m.ID + m.Method // one copy for both
-	r := &request{id: names[:len(m.ID)], method: names[len(m.ID):], number: s.requests, since: time.Now(), batch: b}
-	if m.Method == "" {
-		r.id = strings.Clone(m.ID)
-	}
+	r := &request{id: strings.Clone(m.ID), method: m.Method, number: s.requests, since: time.Now(), batch: b}
 	if b != nil {
 		b.waiting++
 	}
@@ -82,6 +79,9 @@ func (s *Session) requestsOn(l *link) []*request {
 func (s *Session) answer(r *request, line string) {
 	if !s.isOpen(r) {
 		return
+	}
+	if s.cfg.Overlay != nil && (isHandshake(r.method) || IsList(r.method)) {
+		line = s.cfg.Overlay.Amend(r.msg, jsonrpc.Parse(line), r.unsent)
 	}
 	if r.batch == nil {
 		s.out.Lend(line)

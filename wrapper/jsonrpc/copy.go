@@ -36,6 +36,7 @@ func Copy(dst io.Writer, src io.Reader) error {
 			if _, err := dst.Write(buf[:end]); err != nil {
 				return err
 			}
+			spoil(buf[:end])
 			rest := buf[end:held]
 			if len(buf) > largeSize && len(rest) < len(small) {
 				held = copy(small, rest)

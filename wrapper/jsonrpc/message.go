@@ -23,8 +23,8 @@ const (
 	Batch
 )
 
-// Message is a view of one line. Apart from Method, its fields are raw JSON, and
-// empty when absent. They share the line's memory: Clone what outlives a Write.
+// Message is a view of one line. Apart from Method, its fields are raw JSON, empty
+// when absent, and share the line's memory: Clone what outlives a Write.
 type Message struct {
 	Kind   Kind
 	Line   string // ends with a newline
@@ -57,7 +57,7 @@ func Parse(line string) Message {
 		case "id":
 			m.ID, m.idAt = value.Raw, value.Index
 		case "method":
-			m.Method, method = value.Str, value.Type == gjson.String
+			m.Method, method = own(value.Str), value.Type == gjson.String
 		case "params":
 			m.Params = value.Raw
 		case "result":
@@ -79,6 +79,14 @@ func Parse(line string) Message {
 		m.Kind = Response
 	}
 	return m
+}
+
+// own copies a method out of its line, for free when it is the usual one.
+func own(method string) string {
+	if method == CallTool {
+		return CallTool
+	}
+	return strings.Clone(method)
 }
 
 // isBatch tells a batch from a log line such as "[info] ready".
