@@ -113,3 +113,14 @@ func wantNothingMore(t testing.TB, c *mcptest.Client) {
 	c.Close()
 	equal(t, strings.Join(c.Unread(), ""), "")
 }
+
+// outlastIdle returns once quickIdle has had time to stop a server: another one, in a
+// home of its own, has gone through a wake and an idle stop several times as long.
+func (w *world) outlastIdle() {
+	w.Helper()
+	home := testkit.NewHome(w)
+	other := &world{T: w.T, home: home, server: mcptest.NewMock(w, home, mock.Script{}), dir: string(home),
+		flags: []string{"--policy", "idle", "--idle-timeout", "100ms"}}
+	other.open().Call("echo", "")
+	other.awaitAsleep()
+}

@@ -1,0 +1,245 @@
+package wrapper_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"lazymcp/internal/mcptest"
+	"lazymcp/internal/mcptest/mock"
+	"lazymcp/wrapper/jsonrpc"
+)
+
+// Both ways of running a server must pass for the server itself.
+func privateAndShared(t *testing.T, script mock.Script, test func(*world)) {
+	t.Parallel()
+	for _, policy := range []string{"keep", "shared"} {
+		t.Run(policy, func(t *testing.T) { test(newWorld(t, script, "--policy", policy)) })
+	}
+}
+
+func TestOldServersAndTheProbe(t *testing.T) {
+	t.Parallel()
+	for _, probe := range []string{"", "invalid", "ignore", "die", "refuse-die"} {
+		t.Run("probe="+probe, func(t *testing.T) {
+			privateAndShared(t, mock.Script{Probe: probe}, func(w *world) {
+				c := w.start()
+				c.Modern = true
+				id := c.Begin(jsonrpc.Discover, "")
+				if probe == "ignore" {
+					w.server.Await(jsonrpc.Discover, 1) // the client gives up and falls back
+					c.Initialize()
+					mcptest.WantError(w, c.Reply(id))
+				} else {
+					mcptest.WantError(w, c.Reply(id))
+					c.Initialize()
+				}
+				wantTools(w, c, "echo")
+				wantNothingMore(w, c)
+				w.server.AwaitGone()
+
+				starts, probes := w.server.Starts(), len(w.server.Events(jsonrpc.Discover))
+				c = w.open()
+				w.wantStarts(starts)
+				equal(w, c.Call("echo", "hi"), "hi")
+				w.wantStarts(starts + 1)
+				if probe != "" && probe != "invalid" {
+					equal(w, len(w.server.Events(jsonrpc.Discover)), probes)
+				}
+			})
+		})
+	}
+}
+
+func TestProbeOfAThrowawayCopyIsRecorded(t *testing.T) {
+	bothEras(t, mock.Script{}, nil, func(w *world) {
+		for range 2 {
+			c := w.start()
+			c.Modern = true
+			c.Request(jsonrpc.Discover, "")
+			_ = c.Cmd.Process.Kill()
+		}
+		w.wantStarts(1)
+	})
+}
+
+func TestServerThatSpeaksOnlyTheNewProtocol(t *testing.T) {
+	privateAndShared(t, mock.Script{Modern: true, OnlyModern: true}, func(w *world) {
+		equal(w, w.warm().Call("echo", "hi"), "hi")
+
+		skipsProbe := w.start()
+		skipsProbe.Modern = true
+		wantTools(w, skipsProbe, "echo")
+		equal(w, skipsProbe.Call("echo", "hi"), "hi")
+
+		old := w.start()
+		mcptest.WantError(w, old.Request(jsonrpc.Initialize, old.Greeting()), "mock refuses")
+	})
+}
+
+func TestServerThatChangedEraSaysToReconnect(t *testing.T) {
+	w := newWorld(t, mock.Script{Modern: true})
+	c := w.warm()
+	w.server.Set(mock.Script{})
+	c.Refused("echo", "", "reconnect")
+	equal(t, w.open().Call("echo", "hi"), "hi")
+}
+
+func TestWakeRepeatsTheClientsOwnHandshake(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	w.open().Close()
+	c := w.start()
+	greeting := c.Greeting() + `,"x-future":[1.0]`
+	c.Result(jsonrpc.Initialize, greeting)
+	c.Send(jsonrpc.NewNotification(jsonrpc.Initialized, ""))
+	c.Result(jsonrpc.Ping, "")
+	c.Result(jsonrpc.SetLevel, `"level":"warning"`)
+	c.Send(jsonrpc.NewNotification(jsonrpc.RootsChanged, ""))
+	c.Tools()
+	w.wantStarts(1)
+
+	equal(t, c.Call("level", ""), "warning")
+	equal(t, w.server.Events(jsonrpc.Initialize)[1].Message.Params, "{"+greeting+"}")
+	equal(t, len(w.server.Events(jsonrpc.Initialized)), 2)
+}
+
+func TestAnyIDAndUnknownMethods(t *testing.T) {
+	privateAndShared(t, mock.Script{}, func(w *world) {
+		c := w.warm()
+		ids := []string{`0`, `-1`, `"100"`, `100`, `9007199254740993`, `9007199254740992`, `""`, `"a\"\u00e9"`, `1.5`}
+		for _, id := range ids {
+			c.Send(jsonrpc.NewRequest(id, "x/unknown", `{"id": `+id+`}`))
+		}
+		for _, id := range ids {
+			equal(w, c.Reply(id).Result, `{"got":{"id": `+id+`}}`)
+		}
+		c.Send(jsonrpc.NewNotification("notifications/x-unknown", `{"a":1}`))
+		equal(w, w.server.Await("notifications/x-unknown", 1)[0].Message.Params, `{"a":1}`)
+	})
+}
+
+func TestCallbacksAndProgressPassWhileOtherCallsAreOpen(t *testing.T) {
+	privateAndShared(t, mock.Script{}, func(w *world) {
+		c := w.warm()
+		slow := c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "gate"))
+		for _, method := range []string{"sampling/createMessage", "elicitation/create", jsonrpc.ListRoots} {
+			call := c.Begin(jsonrpc.CallTool, mcptest.Args("ask", method))
+			c.Send(jsonrpc.NewResult(c.Next(method).ID, `{"for":"`+method+`"}`))
+			equal(w, mcptest.Text(c.Reply(call)), `{"for":"`+method+`"}`)
+		}
+		c.Result(jsonrpc.CallTool, mcptest.Args("progress", "x")+`,"_meta":{"progressToken":"mine"}`)
+		for range 3 {
+			equal(w, c.Next(jsonrpc.Progress).Param("progressToken").Str, "mine")
+		}
+		c.Call("log", "a line")
+		equal(w, c.Next(jsonrpc.LogMessage).Param("data").Str, "a line")
+		w.server.Open("gate")
+		equal(w, mcptest.Text(c.Reply(slow)), "gate")
+		wantNothingMore(w, c)
+	})
+}
+
+func TestCancellation(t *testing.T) {
+	privateAndShared(t, mock.Script{}, func(w *world) {
+		c := w.warm()
+		w.server.AwaitGone()
+		w.server.Set(mock.Script{Gate: "start"})
+		waiting := c.Begin(jsonrpc.CallTool, mcptest.Args("count", ""))
+		c.Cancel(waiting)
+		c.Result(jsonrpc.Ping, "")
+		w.server.Open("start")
+		equal(w, c.Call("count", ""), "1") // the cancelled call never arrived
+
+		kept, dropped := c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "a")), c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "b"))
+		c.Cancel(dropped)
+		cancellation := w.server.Await(jsonrpc.Cancelled, 1)[0].Message
+		equal(w, cancellation.Param("requestId").Raw, w.server.Events(jsonrpc.CallTool)[2].Message.ID)
+		w.server.Open("a")
+		c.Reply(kept)
+		wantNothingMore(w, c)
+	})
+}
+
+func TestBatch(t *testing.T) {
+	privateAndShared(t, mock.Script{}, func(w *world) {
+		c := w.warm()
+		c.Send("[" + strings.ReplaceAll(strings.Join([]string{
+			jsonrpc.NewRequest(`"a"`, jsonrpc.ListTools, ""),
+			jsonrpc.NewNotification("notifications/x", ""),
+			jsonrpc.NewRequest(`"b"`, jsonrpc.CallTool, "{"+mcptest.Args("echo", "hi")+"}"),
+			jsonrpc.NewRequest(`"c"`, jsonrpc.Ping, ""),
+		}, ","), "\n", "") + "]")
+		reply := c.Take("batch", func(m jsonrpc.Message) bool { return m.Kind == jsonrpc.Batch }).Line
+		equal(w, gjson.Get(reply, "#").Int(), 3)
+		equal(w, gjson.Get(reply, `#(id=="b").result.content.0.text`).Str, "hi")
+		wantNothingMore(w, c)
+	})
+}
+
+func TestLargeMessagesInBothDirectionsAtOnce(t *testing.T) {
+	privateAndShared(t, mock.Script{}, func(w *world) {
+		c := w.warm()
+		texts := map[string]string{}
+		for i, size := range []int{3 << 20, 70 << 10, 1 << 20, 5} {
+			text := strings.Repeat(fmt.Sprint(i), size)
+			texts[c.Begin(jsonrpc.CallTool, `"name":"echo","arguments":{"quiet":true,"text":"`+text+`"}`)] = text
+		}
+		for id, text := range texts {
+			equal(w, mcptest.Text(c.Reply(id)) == text, true)
+		}
+	})
+}
+
+func TestBadLinesFromTheClientGetErrors(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	c := w.warm()
+	c.Send("this is not JSON")
+	mcptest.WantError(t, c.Reply("null"), "not a JSON-RPC")
+	c.Send(`{"id":77,"method":"ping"}`)
+	mcptest.WantError(t, c.Reply("77"), "not a JSON-RPC")
+	c.Send("\r")
+	c.Send(`{"jsonrpc":"2.0","id":78,"method":"ping"}` + "\r")
+	c.Reply("78")
+	w.wantStarts(1)
+}
+
+func TestListenForListChangesSpansSleeps(t *testing.T) {
+	w := newWorld(t, mock.Script{Modern: true}, quickIdle...)
+	c := w.warm()
+	stream := c.Begin(jsonrpc.Listen, `"notifications":{"toolsListChanged":true,"promptsListChanged":true}`)
+	ack := c.Next(jsonrpc.Acknowledged)
+	equal(t, ack.Param(jsonrpc.MetaSubscription).Raw, stream)
+	equal(t, ack.Param("notifications").Raw, `{"toolsListChanged":true}`) // the server's prompts never change
+	c.Tools()
+	w.wantStarts(1)
+
+	c.Call("echo", "")
+	w.awaitAsleep()
+	c.Call("grow", "more")
+	equal(t, c.Next(jsonrpc.ToolsChanged).Param(jsonrpc.MetaSubscription).Raw, stream)
+	wantNothingMore(t, c)
+}
+
+func TestWakeWaitsForTheServerToSettle(t *testing.T) {
+	w := newWorld(t, mock.Script{AskRoots: true, LateTool: 60e6})
+	open := func() *mcptest.Client {
+		c := w.start()
+		c.Answer(jsonrpc.ListRoots, `{"roots":[]}`)
+		c.Open()
+		return c
+	}
+	c := open()
+	c.Tools()
+	c.Next(jsonrpc.ToolsChanged)
+	wantTools(t, c, "echo late")
+	c.Close()
+
+	c = open()
+	wantTools(t, c, "echo late")
+	w.wantStarts(1)
+	equal(t, c.Call("roots", ""), `{"roots":[]}`)
+	equal(t, c.Call("late", "is there"), "is there")
+	wantNothingMore(t, c)
+}
