@@ -51,9 +51,8 @@ type Config struct {
 	Stray func(line string)
 	// Refresh is the command that accepts a change which strict mode refuses.
 	Refresh string
-	// Down, if set, leaves every start but the first to Restart. It is the advice that
-	// requests get while there is no server.
-	Down string
+	// Overlay, if set, adds to what the server offers, and leaves every start but the first to Restart.
+	Overlay Overlay
 }
 
 // Prepare resolves a Spec. A local server's stderr goes to stderr, or to the log if that is nil.
@@ -98,7 +97,7 @@ func (c *Config) prepareLocal(stderr io.Writer) {
 		return claude.Denied(filepath.Dir(string(c.State)), asked.Env, asked.Dir, c.Launch.Server)
 	}
 
-	executable, _ := process.LookPath(c.command())
+	executable, _ := process.LookPath(c.Process())
 	if c.AnyDir {
 		c.leaveProject(executable)
 	}
@@ -126,7 +125,8 @@ func remoteLaunch(spec Spec) catalog.Launch {
 	return launch
 }
 
-func (s Spec) command() process.Command {
+// Process returns the command that starts a local server.
+func (s Spec) Process() process.Command {
 	return process.Command{Name: s.Command, Args: s.Args, Env: s.Env, Dir: s.Dir}
 }
 

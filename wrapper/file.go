@@ -152,7 +152,7 @@ func Expand(text string, env []string) (string, error) {
 		if braced {
 			rest, closed = strings.CutPrefix(rest, "}")
 		}
-		value, set := Spec{Env: env}.command().Getenv(name)
+		value, set := Spec{Env: env}.Process().Getenv(name)
 		switch {
 		case name != "" && closed && set:
 			out.WriteString(value)

@@ -44,7 +44,7 @@ func (s *Session) receive(m jsonrpc.Message, b *batch) {
 
 // route answers a request here, sends it to the server, or holds it until there is one.
 func (s *Session) route(r *request, m jsonrpc.Message) {
-	if s.answerHere(r, m) {
+	if s.cfg.Overlay != nil && s.overlay(r, m) || s.answerHere(r, m) {
 		return
 	}
 	if s.unreported != nil && !isHandshake(m.Method) && !IsList(m.Method) && m.Method != jsonrpc.SetLevel {
@@ -150,10 +150,11 @@ func (s *Session) failHeld(cause error) {
 
 // failUnsent fails a request that had no effect on any server.
 func (s *Session) failUnsent(r *request, m jsonrpc.Message, cause error) {
-	if s.cfg.Down != "" && m.Method == jsonrpc.Initialize {
+	if s.cfg.Overlay != nil && m.Method == jsonrpc.Initialize {
 		// The front end opens the session all the same, and Restart needs the handshake.
 		s.hello.note(m, "{}")
 	}
+	r.unsent = true
 	s.fail(r, cause)
 }
 

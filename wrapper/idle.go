@@ -37,7 +37,7 @@ func (s *Session) keep(l *link) {
 // idleLimit returns how long the server may be idle.
 func (s *Session) idleLimit(l *link) time.Duration {
 	switch {
-	case l.kept || s.cfg.Down != "" || l.called && s.cfg.Policy == Keep:
+	case l.kept || s.cfg.Overlay != nil || l.called && s.cfg.Policy == Keep:
 		return forever
 	case l.called:
 		return s.cfg.IdleTimeout

@@ -15,6 +15,7 @@ type listen struct {
 	listsOnly    bool
 	acknowledged bool
 	ending       bool  // the server has cancelled it, and may yet send its result
+	own          bool  // it stays open whatever the server does, for an overlay's sake
 	link         *link // the last server that was sent it
 }
 
@@ -68,10 +69,16 @@ func (s *Session) acknowledge(r *request, m jsonrpc.Message) bool {
 	if !s.hello.modern || !ListensOnlyToLists(m) {
 		return false
 	}
-	s.out.Put(Acknowledgement(m, gjson.Get(s.hello.result, "capabilities")))
-	s.listens[r.id] = &listen{msg: m.Clone(), listsOnly: true, acknowledged: true}
-	s.forget(r)
+	s.openListen(r, m, gjson.Get(s.hello.result, "capabilities"))
 	return true
+}
+
+func (s *Session) openListen(r *request, m jsonrpc.Message, capabilities gjson.Result) *listen {
+	s.out.Put(Acknowledgement(m, capabilities))
+	stream := &listen{msg: m.Clone(), listsOnly: true, acknowledged: true}
+	s.listens[r.id] = stream
+	s.forget(r)
+	return stream
 }
 
 func (s *Session) passListen(l *link, r *request, m jsonrpc.Message) {
@@ -98,7 +105,7 @@ func (s *Session) firstAcknowledgement(m jsonrpc.Message) bool {
 // endListen closes the stream that a response ends, and reports whether there was one.
 func (s *Session) endListen(l *link, id string) bool {
 	stream := s.listens[id]
-	if stream == nil || stream.link != l {
+	if stream == nil || stream.link != l || stream.own {
 		return false
 	}
 	delete(s.listens, id)

@@ -184,3 +184,9 @@ func (s *Session) replayPage(r *request, m jsonrpc.Message) bool {
 	}
 	return ok
 }
+
+// ItemsOf returns the member of a list's pages that holds its items.
+func ItemsOf(method string) string {
+	list, _ := listFor(method)
+	return list.items
+}

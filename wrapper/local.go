@@ -32,7 +32,7 @@ type Local struct {
 // Start starts the server.
 func (l Local) Start() (Upstream, error) {
 	c := &child{Local: l, started: time.Now()}
-	command := l.command()
+	command := l.Process()
 	command.Stderr, command.TailLines = l.stderr(), l.TailLines
 	if !l.ExactCommand {
 		if c.process = l.startDirectly(command); c.process != nil {
@@ -114,7 +114,7 @@ func (c *child) Relay(client io.Writer) error {
 	errors.As(c.process.Wait(), &exit)
 	err := c.withStderr(fmt.Errorf("%s ended (%s)", c.Command, exit.Status))
 	if c.direct && c.took.Load() == 0 && !c.stopping.Load() {
-		npx.Forget(c.State, c.command())
+		npx.Forget(c.State, c.Process())
 		return TryAgain(err)
 	}
 	return err
@@ -170,7 +170,7 @@ func (c *child) measure() {
 				return
 			}
 		} else if !c.ExactCommand {
-			if err := npx.Learn(c.State, c.command(), c.process); err != nil {
+			if err := npx.Learn(c.State, c.Process(), c.process); err != nil {
 				c.log(c.State).Printf("the next start goes through npx too: %v", err)
 			}
 		}

@@ -50,7 +50,6 @@ type Session struct {
 	probeKilled error // how the server ended after server/discover, if it did
 
 	restarting sync.Mutex // one Restart at a time
-	restarted  []string   // the tools after the last one
 
 	usage      usage.Session
 	recordPath string

@@ -39,8 +39,8 @@ func (s *Session) mayWake() error {
 	switch {
 	case s.closed:
 		return errors.New("the client session ended")
-	case s.cfg.Down != "" && f.last != nil:
-		return fmt.Errorf("%w\n%s", f.last, s.cfg.Down)
+	case s.cfg.Overlay != nil && f.last != nil:
+		return fmt.Errorf("%w\n%s", f.last, s.cfg.Overlay.Advice())
 	case time.Now().Before(f.until):
 		return fmt.Errorf("the server has failed %d times in a row, and is not started again for %v. The last time: %w",
 			f.count, time.Until(f.until).Round(100*time.Millisecond), f.last)
@@ -71,8 +71,8 @@ func (s *Session) lose(l *link, cause error) {
 	}
 	s.cfg.Log.Printf("lost: %v", cause)
 	switch {
-	case s.cfg.Down != "":
-		cause = fmt.Errorf("%w\n%s", cause, s.cfg.Down)
+	case s.cfg.Overlay != nil:
+		cause = fmt.Errorf("%w\n%s", cause, s.cfg.Overlay.Advice())
 	case l.called && l.answered && (s.cfg.Policy == Keep || l.kept):
 		cause = fmt.Errorf("%w: %w", errStateLost, cause)
 		if !slices.ContainsFunc(s.requestsOn(l), func(r *request) bool { return r.real }) {
@@ -80,7 +80,7 @@ func (s *Session) lose(l *link, cause error) {
 		}
 	}
 	s.noteError(cause.Error())
-	if s.cfg.Down == "" {
+	if s.cfg.Overlay == nil {
 		// These were promised events that will now be missed. List changes are made up for at the next wake.
 		for id, stream := range s.listens {
 			if !stream.listsOnly || !stream.acknowledged {

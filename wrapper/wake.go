@@ -137,7 +137,7 @@ func (s *Session) prepare(l *link) {
 	pending := 0
 	s.resume(l, &pending)
 	// Before its handshake is complete a client has been given nothing, and a server has nothing to settle.
-	if s.hello.initialized || len(s.given) > 0 || s.hello.modern && l.restart {
+	if s.hello.initialized || len(s.given) > 0 || l.restart {
 		s.settleAndList(l)
 	}
 	s.await(l, sideWait, func() bool { return pending == 0 })

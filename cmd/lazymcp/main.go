@@ -12,7 +12,7 @@ import (
 	"lazymcp/internal/build"
 	"lazymcp/internal/noquery"
 	"lazymcp/internal/secret"
-	"lazymcp/wrapper/process"
+	"lazymcp/wrapper/run"
 )
 
 // The exit statuses.
@@ -31,7 +31,7 @@ var errReported = errors.New("already reported")
 
 func main() {
 	noquery.Restore()
-	process.Init()
+	run.Init()
 	os.Exit(execute())
 }
 
@@ -50,7 +50,8 @@ Set NO_COLOR to turn colours off.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(setupCommand())
+	root.AddCommand(setupCommand(), statusCommand(), logsCommand(), runCommand(), devCommand())
+	root.AddCommand(daemonCommand(), clientCommand(), reloadCommand(), stopCommand())
 
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
