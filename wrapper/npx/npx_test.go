@@ -161,7 +161,7 @@ func TestSessionsMayDifferInWhatNpmIgnores(t *testing.T) {
 }
 
 func TestOnlyUnpinnedPackagesAge(t *testing.T) {
-	for spec, ages := range map[string]bool{"pkg": true, "pkg@latest": true, "pkg@^1.0.0": true, "pkg@1.0.0": false} {
+	for spec, ages := range map[string]bool{"pkg": true, "pkg@latest": true, "pkg@1.x": true, "pkg@1.0.0": false} {
 		t.Run(spec, func(t *testing.T) {
 			s := newSketch(t, spec)
 			s.mustLearn()
