@@ -9,8 +9,8 @@ import (
 	"lazymcp/wrapper/jsonrpc"
 )
 
-// maxPages is the length of the longest list that is recorded.
-const maxPages = 1000
+// MaxPages is the length of the longest list that is recorded.
+const MaxPages = 1000
 
 // list describes one of the lists that a server offers.
 type list struct {
@@ -119,8 +119,8 @@ func (s *Session) fetch(l *link, m jsonrpc.Message, done func(first jsonrpc.Mess
 			done(first, nil)
 		case cursor.Str == "":
 			done(first, pages)
-		case seen[cursor.Str] || len(pages) == maxPages:
-			s.cfg.Log.Printf("%s is not recorded: it repeats a cursor or has more than %d pages", m.Method, maxPages)
+		case seen[cursor.Str] || len(pages) == MaxPages:
+			s.cfg.Log.Printf("%s is not recorded: it repeats a cursor or has more than %d pages", m.Method, MaxPages)
 			done(first, nil)
 		default:
 			seen[cursor.Str] = true
@@ -155,7 +155,7 @@ func (s *Session) notePage(l *link, request jsonrpc.Message, page string) {
 		v = s.given[request.Method]
 		v.whole = false
 	}
-	if len(v.pages) < maxPages {
+	if len(v.pages) < MaxPages {
 		v.pages = append(v.pages, strings.Clone(page))
 	}
 	// A server need not announce that a call has changed what it offers.
