@@ -232,7 +232,7 @@ func (p *Plan) decideDirect(it *Item, named, covered, filePassed bool) {
 		it.Fixed = true
 		it.direct(it.recipe.Reason, last)
 	case last == backup.Skipped && !named:
-		it.direct("left direct by your choice; `lazymcp setup --only "+it.Name+"` wraps it", last)
+		it.direct("left direct by your choice; `lazymcp setup --only NAME` wraps it", last)
 	case !covered:
 		it.direct("not named by --only", cmp.Or(last, backup.Passed))
 	case mode == Update && (last == backup.Passed || filePassed):

@@ -156,10 +156,17 @@ func (r *Result) applyCodexRules() {
 	if len(files) == 0 {
 		return
 	}
+	markMerged(files)
+	r.markPinned(files)
+}
+
+// markMerged finds the entries whose command and args may come from different layers.
+func markMerged(files []*File) {
 	layers := map[string][]*Entry{}
 	for _, file := range files {
 		for _, e := range file.Entries {
-			if e.Node.Get(document.CommandKey) != nil || e.Node.Get(document.ArgsKey) != nil {
+			// A file from some other place is no layer of this Codex.
+			if file.Location.Path != "" && (e.Node.Get(document.CommandKey) != nil || e.Node.Get(document.ArgsKey) != nil) {
 				layers[e.Name] = append(layers[e.Name], e)
 			}
 		}
@@ -175,6 +182,9 @@ func (r *Result) applyCodexRules() {
 			}
 		}
 	}
+}
+
+func (r *Result) markPinned(files []*File) {
 	for _, location := range files[0].Client.Files {
 		if location.Scope != configs.System || !r.Machine.has(location) {
 			continue

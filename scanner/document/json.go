@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 func (d *Document) parseJSON(body string, offset int) error {
 	// gjson.Valid recurses, so the depth is checked before it.
 	if tooDeep(body) || !gjson.Valid(body) {
-		body, d.Loose = string(jsonc.ToJSON([]byte(body))), true
+		body, d.Loose = blank(body), true
 		switch {
 		case strings.Trim(body, " \t\r\n") == "":
 			d.Root, d.Loose = &Node{Kind: Table}, false
@@ -32,6 +33,21 @@ func (d *Document) parseJSON(body string, offset int) error {
 	value = strings.TrimRight(value, " \t\r\n")
 	d.Root = &Node{Kind: Table, Start: start, End: start + len(value), raw: value}
 	return nil
+}
+
+// blank puts spaces in place of comments and trailing commas.
+func blank(body string) string {
+	text := jsonc.ToJSON([]byte(body))
+	// jsonc also blanks the comma of [,], which no client accepts.
+	for i, c := range text[:min(len(text), len(body))] {
+		if c == '[' || c == '{' {
+			end := len(text) - len(bytes.TrimLeft(text[i+1:], " \t\r\n"))
+			if inside := body[i+1 : min(end, len(body))]; strings.Contains(inside, ",") {
+				copy(text[i+1:], jsonc.ToJSON([]byte(inside)))
+			}
+		}
+	}
+	return string(text)
 }
 
 // jsonError asks the standard library, which is slower but says where and why.

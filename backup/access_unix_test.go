@@ -1,0 +1,41 @@
+//go:build unix
+
+package backup
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"lazymcp/internal/testkit"
+)
+
+func TestReplaceKeepsLinkModeAndOwner(t *testing.T) {
+	t.Parallel()
+	home := testkit.NewHome(t)
+	target := home.Write(t, "dotfiles/config", "old")
+	must(t, os.Symlink("dotfiles/config", home.Path("link")))
+	must(t, os.Chmod(target, 0o640))
+	owner := os.Getuid()
+	if owner == 0 {
+		owner = 1234
+		must(t, os.Chown(target, owner, owner))
+	}
+	must(t, Replace(home.Path("link"), "old", "new"))
+	info, err := os.Stat(target)
+	must(t, err)
+	link, _ := os.Readlink(home.Path("link"))
+	if uid := info.Sys().(*syscall.Stat_t).Uid; read(t, target) != "new" || link != "dotfiles/config" || info.Mode() != 0o640 || int(uid) != owner {
+		t.Errorf("got %q through %q, mode %v, owner %d", read(t, target), link, info.Mode(), uid)
+	}
+}
+
+func TestReplaceRefusesToBreakHardLinks(t *testing.T) {
+	t.Parallel()
+	path := testkit.NewHome(t).Write(t, "config", "old")
+	must(t, os.Link(path, path+"2"))
+	if err := Replace(path, "old", "new"); err == nil || !strings.Contains(err.Error(), "hard links") {
+		t.Errorf("got %v", err)
+	}
+}
