@@ -52,6 +52,7 @@ Set NO_COLOR to turn colours off.`,
 	}
 	root.AddCommand(setupCommand(), statusCommand(), logsCommand(), runCommand(), devCommand())
 	root.AddCommand(daemonCommand(), clientCommand(), reloadCommand(), stopCommand())
+	root.AddCommand(gatewayCommand())
 
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
