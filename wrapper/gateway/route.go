@@ -44,11 +44,16 @@ type call struct {
 type params struct {
 	patch
 	name, uri, ref, taskID, meta, state gjson.Result
+
+	names int // the members that some server would take for the name
 }
 
 func readParams(raw string) params {
 	p := params{patch: newPatch(raw)}
 	for key, value := range p.ForEach {
+		if strings.EqualFold(key.Str, "name") {
+			p.names++
+		}
 		switch key.Str {
 		case "name":
 			p.name = value
@@ -109,6 +114,8 @@ func (g *Gateway) callTool(r *request, p *params) {
 	switch s, name := g.owner(tools, p.name.Str); {
 	case s == nil:
 		g.unknown(r, tools, p.name.Str)
+	case p.names > 1:
+		g.fail(r, jsonrpc.CodeInvalidParams, "the call names more than one tool")
 	case name == connectTool && s.connects():
 		s.connect(r)
 	case !s.allows(name):

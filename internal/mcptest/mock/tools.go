@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -73,6 +74,21 @@ func (s *server) call(m jsonrpc.Message) {
 	case "grow": // adds the tool named by text, and says so
 		s.addTool(text)
 		say(text)
+	case "result": // text holds the members of the result
+		s.reply(m, text)
+	case "send": // text is a line to write first
+		s.send(text + "\n")
+		say("sent")
+	case "deaf": // reads nothing until the file named by text exists
+		s.waitFor(text, nil)
+		say(text)
+	case "flood": // logs until the file named by text exists
+		go func() {
+			for _, err := os.Stat(filepath.Join(s.dir, text)); err != nil; _, err = os.Stat(filepath.Join(s.dir, text)) {
+				s.send(jsonrpc.NewNotification(jsonrpc.LogMessage, `{"level":"debug","data":"flood"}`))
+			}
+			say(text)
+		}()
 	case "task":
 		s.count++
 		task := fmt.Sprintf(`"taskId":"t%d","status":"working"`, s.count)
