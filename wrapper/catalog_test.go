@@ -12,6 +12,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/catalog"
 	"lazymcp/wrapper/jsonrpc"
 )
@@ -30,11 +31,11 @@ func TestWarmSessionStartsNothingAndGetsTheSameBytes(t *testing.T) {
 			return all
 		}
 		cold := transcript()
-		equal(w, transcript(), cold)
+		testkit.Equal(w, transcript(), cold)
 		w.wantStarts(1)
-		equal(w, strings.Contains(cold, script.Tools[0]), true)
+		testkit.Equal(w, strings.Contains(cold, script.Tools[0]), true)
 
-		equal(w, w.open().Call("echo", "hi"), "hi")
+		testkit.Equal(w, w.open().Call("echo", "hi"), "hi")
 		w.wantStarts(2)
 	})
 }
@@ -46,12 +47,12 @@ func TestClientThatDoesNotWaitIsRecordedToo(t *testing.T) {
 	c.Send(jsonrpc.NewNotification(jsonrpc.Initialized, ""))
 	c.Begin(jsonrpc.ListTools, "")
 	call := c.Begin(jsonrpc.CallTool, mcptest.Args("echo", "hi"))
-	equal(t, mcptest.Text(c.Reply(call)), "hi")
+	testkit.Equal(t, mcptest.Text(c.Reply(call)), "hi")
 	c.Close()
 
 	c = w.start()
 	c.Initialize()
-	wantTools(t, c, "echo")
+	c.WantTools("echo")
 	w.wantStarts(1)
 }
 
@@ -65,14 +66,14 @@ func TestPagedListIsRecordedWholeAndOutlivesItsProcess(t *testing.T) {
 
 		c = w.start()
 		c.Open()
-		wantTools(w, c, "a b c d e")
+		c.WantTools("a b c d e")
 		w.wantStarts(1)
 
 		first := c.Request(jsonrpc.ListTools, "")
 		c.Call("echo", "wakes a process that never issued this cursor")
 		_, cursor, _ := strings.Cut(first.Result, `"nextCursor":`)
-		equal(w, strings.Contains(c.Result(jsonrpc.ListTools, `"cursor":`+strings.TrimSuffix(cursor, "}")), `"c"`), true)
-		wantNothingMore(w, c)
+		testkit.Equal(w, strings.Contains(c.Result(jsonrpc.ListTools, `"cursor":`+strings.TrimSuffix(cursor, "}")), `"c"`), true)
+		c.WantNothingMore()
 	})
 }
 
@@ -85,7 +86,7 @@ func TestListPastThePageLimitPassesThroughUnrecorded(t *testing.T) {
 	for starts := range 2 {
 		c := w.start()
 		c.Open()
-		equal(t, len(c.Tools()), 1002)
+		testkit.Equal(t, len(c.Tools()), 1002)
 		w.wantStarts(starts + 1)
 	}
 }
@@ -124,7 +125,7 @@ func TestCatalogKey(t *testing.T) {
 			c := w.start()
 			c.Name, c.Capabilities = settings.Name, settings.Capabilities
 			c.Open()
-			wantTools(t, c, "echo")
+			c.WantTools("echo")
 			if test.miss == "" {
 				w.wantStarts(1)
 				return
@@ -132,7 +133,7 @@ func TestCatalogKey(t *testing.T) {
 			w.wantStarts(2)
 			w.wantLog(test.miss)
 			c.Close()
-			w.eachStoredFile(func(path string, data []byte) { equal(t, strings.Contains(string(data), "hunter2"), false) })
+			w.eachStoredFile(func(path string, data []byte) { testkit.Equal(t, strings.Contains(string(data), "hunter2"), false) })
 		})
 	}
 }
@@ -185,7 +186,7 @@ func TestUnusableCatalogCostsOnlyLaziness(t *testing.T) {
 			w.editCatalogs(edit)
 			for range 2 {
 				c := w.open()
-				wantTools(t, c, "echo")
+				c.WantTools("echo")
 				w.wantStarts(2)
 				c.Close()
 			}
@@ -209,7 +210,7 @@ func TestWakeRenewsTheCatalog(t *testing.T) {
 func TestUnwritableStateFolderCostsOnlyLaziness(t *testing.T) {
 	w := newWorld(t, mock.Script{}, "--policy", "shared", "--any-dir")
 	w.home.Write(t, ".lazymcp", "a file is in the way")
-	equal(t, w.open().Call("echo", "hi"), "hi")
+	testkit.Equal(t, w.open().Call("echo", "hi"), "hi")
 }
 
 func TestTransientErrorIsNotRecorded(t *testing.T) {
@@ -219,16 +220,16 @@ func TestTransientErrorIsNotRecorded(t *testing.T) {
 	mcptest.WantError(t, c.Request(jsonrpc.ListTools, ""), "mock refuses")
 	c.Close()
 	w.server.Set(mock.Script{})
-	wantTools(t, w.open(), "echo")
+	w.open().WantTools("echo")
 }
 
 func TestNothingIsRecordedAfterARealRequest(t *testing.T) {
 	w := newWorld(t, mock.Script{})
 	c := w.open()
 	c.Call("grow", "private")
-	wantTools(t, c, "echo private")
+	c.WantTools("echo private")
 	c.Close()
-	wantTools(t, w.open(), "echo")
+	w.open().WantTools("echo")
 	w.wantStarts(1)
 }
 
@@ -240,7 +241,7 @@ func TestManyWrappersRecordAtOnce(t *testing.T) {
 	}
 	sessions.Wait()
 	// The last writer may have known less than an earlier one, which costs one more start.
-	wantTools(t, w.warm(), "echo")
+	w.warm().WantTools("echo")
 }
 
 func TestServerThatCannotBeLazyStartsAtOnce(t *testing.T) {
@@ -258,7 +259,7 @@ func TestServerThatCannotBeLazyStartsAtOnce(t *testing.T) {
 			w.wantStarts(2)
 			pid := w.pid(c)
 			w.outlastIdle()
-			equal(t, w.pid(c), pid)
+			testkit.Equal(t, w.pid(c), pid)
 		})
 	}
 }
@@ -283,8 +284,8 @@ func TestAnyDir(t *testing.T) {
 			w.dir, w.server.Command = w.home.Path("project"), append(w.server.Command, test.arg)
 			w.env = strings.Fields(test.env + " CLAUDE_PROJECT_DIR=" + w.dir)
 			c := w.open()
-			equal(t, c.Call("cwd", "") != w.dir, test.neutral)
-			equal(t, c.Call("env", "CLAUDE_PROJECT_DIR") == "", test.neutral)
+			testkit.Equal(t, c.Call("cwd", "") != w.dir, test.neutral)
+			testkit.Equal(t, c.Call("env", "CLAUDE_PROJECT_DIR") == "", test.neutral)
 		})
 	}
 }

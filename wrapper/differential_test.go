@@ -17,6 +17,7 @@ func TestAnswersEqualTheServersOwn(t *testing.T) {
 			t.Run(cmp.Or(version, "newest")+"/"+policy, func(t *testing.T) {
 				t.Parallel()
 				home, server := testkit.NewHome(t), testkit.Program(t, "internal/mcptest/sdkserver")
+				mcptest.StopDaemonAfter(t, home)
 				mcptest.Differential{
 					Direct: func() mcp.Transport { return &mcp.CommandTransport{Command: home.Command(server)} },
 					Wrapped: func() mcp.Transport {

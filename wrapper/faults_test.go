@@ -21,12 +21,12 @@ func TestCrashFailsOpenCallsAndRepeatsNone(t *testing.T) {
 			other := c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "never"))
 			reply := c.Request(jsonrpc.CallTool, mcptest.Args("crash", "last words"))
 			mcptest.WantError(t, reply, "outcome", "unknown", "exit status 7", "last words")
-			equal(t, strings.Contains(reply.Error, "state was lost"), policy == "keep")
+			testkit.Equal(t, strings.Contains(reply.Error, "state was lost"), policy == "keep")
 			mcptest.WantError(t, c.Reply(other), "unknown")
 
-			equal(t, c.Call("count", ""), "1")
-			equal(t, len(w.server.Events(jsonrpc.CallTool)), 3)
-			wantNothingMore(t, c)
+			testkit.Equal(t, c.Call("count", ""), "1")
+			testkit.Equal(t, len(w.server.Events(jsonrpc.CallTool)), 3)
+			c.WantNothingMore()
 		})
 	}
 }
@@ -36,12 +36,12 @@ func TestLostStateIsReportedOnce(t *testing.T) {
 	c := w.warm()
 	c.Result(jsonrpc.Subscribe, `"uri":"mock://a"`)
 	server, _ := os.FindProcess(w.pid(c))
-	equal(t, server.Kill(), nil)
+	testkit.Equal(t, server.Kill(), nil)
 	w.wantLog("lost")
-	wantTools(t, c, "echo")
+	c.WantTools("echo")
 	c.Refused("count", "", "state was lost")
-	equal(t, c.Call("count", ""), "1")
-	equal(t, len(w.server.Events(jsonrpc.Subscribe)), 2)
+	testkit.Equal(t, c.Call("count", ""), "1")
+	testkit.Equal(t, len(w.server.Events(jsonrpc.Subscribe)), 2)
 }
 
 func TestLateAnswerToADeadServerDoesNotReachTheNext(t *testing.T) {
@@ -50,13 +50,13 @@ func TestLateAnswerToADeadServerDoesNotReachTheNext(t *testing.T) {
 	c.Begin(jsonrpc.CallTool, mcptest.Args("ask", "elicitation/create"))
 	first := c.Next("elicitation/create")
 	c.Refused("crash", "")
-	equal(t, c.Next(jsonrpc.Cancelled).Param("requestId").Raw, first.ID)
+	testkit.Equal(t, c.Next(jsonrpc.Cancelled).Param("requestId").Raw, first.ID)
 
 	call := c.Begin(jsonrpc.CallTool, mcptest.Args("ask", "elicitation/create"))
 	second := c.Next("elicitation/create")
 	c.Send(jsonrpc.NewResult(first.ID, `{"action":"accept"}`))
 	c.Send(jsonrpc.NewResult(second.ID, `{"action":"decline"}`))
-	equal(t, mcptest.Text(c.Reply(call)), `{"action":"decline"}`)
+	testkit.Equal(t, mcptest.Text(c.Reply(call)), `{"action":"decline"}`)
 }
 
 func TestFailedStartIsAnsweredWithItsCause(t *testing.T) {
@@ -68,12 +68,12 @@ func TestFailedStartIsAnsweredWithItsCause(t *testing.T) {
 		c.Modern = false
 		mcptest.WantError(w, c.Request(jsonrpc.Initialize, c.Greeting()), "failed to start", "exit status 3", "bad key ***")
 		w.wantLog("bad key ***")
-		equal(w, strings.Contains(w.log(), "s3cr3t"), false)
+		testkit.Equal(w, strings.Contains(w.log(), "s3cr3t"), false)
 
 		// A broken start must not mark the server as old.
 		w.server.Set(mock.Script{Modern: true})
 		c = w.open()
-		equal(w, c.Modern, true)
+		testkit.Equal(w, c.Modern, true)
 	})
 }
 
@@ -121,18 +121,18 @@ func TestCallTimeout(t *testing.T) {
 	c := w.open()
 	c.Refused("hold", "never", "timed out", "unknown")
 	w.server.Await(jsonrpc.Cancelled, 1)
-	wantNothingMore(t, c)
+	c.WantNothingMore()
 }
 
 func TestNoiseGoesToStderr(t *testing.T) {
 	const banner = "[info] listening\n" + `{"level":"info","method":"GET","error":"none"}`
 	w := newWorld(t, mock.Script{Banner: banner})
 	c := w.open()
-	equal(t, c.Call("stderr", ""), "flooded")
+	testkit.Equal(t, c.Call("stderr", ""), "flooded")
 	testkit.Eventually(t, "the noise has reached stderr", func() bool {
 		return strings.Contains(c.Stderr(), banner) && len(c.Stderr()) > 1<<20
 	})
-	wantNothingMore(t, c)
+	c.WantNothingMore()
 }
 
 func TestAnswersOwedAtTheEndOfInputArrive(t *testing.T) {
@@ -140,8 +140,8 @@ func TestAnswersOwedAtTheEndOfInputArrive(t *testing.T) {
 	c := w.warm()
 	c.Call("echo", "")
 	id := c.Begin(jsonrpc.CallTool, mcptest.Args("echo", "last"))
-	equal(t, c.Close(), 0)
-	equal(t, mcptest.Text(c.Reply(id)), "last")
+	testkit.Equal(t, c.Close(), 0)
+	testkit.Equal(t, mcptest.Text(c.Reply(id)), "last")
 }
 
 func TestClientThatStopsReadingDoesNotKeepTheServer(t *testing.T) {
@@ -151,7 +151,7 @@ func TestClientThatStopsReadingDoesNotKeepTheServer(t *testing.T) {
 	if _, err := cmd.StdoutPipe(); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, cmd.Run(), nil)
+	testkit.Equal(t, cmd.Run(), nil)
 	w.wantStarts(1)
 	w.server.AwaitGone()
 }
@@ -161,7 +161,7 @@ func TestMessageOverTheLimitIsRefused(t *testing.T) {
 	c := w.start()
 	c.Send(strings.Repeat("x", jsonrpc.MaxMessage+1))
 	mcptest.WantError(t, c.Reply("null"), "64 MiB")
-	equal(t, c.Close(), 1)
+	testkit.Equal(t, c.Close(), 1)
 }
 
 func TestClaudeCodesDenyRuleHolds(t *testing.T) {
@@ -177,5 +177,5 @@ func TestClaudeCodesDenyRuleHolds(t *testing.T) {
 	w.home.Write(t, ".claude/settings.json", `{"deniedMcpServers":[{"serverCommand":`+string(command)+`}]}`)
 	open("claude-code").Refused("echo", "", "deniedMcpServers")
 	w.wantStarts(1)
-	equal(t, open("another client").Call("echo", "hi"), "hi")
+	testkit.Equal(t, open("another client").Call("echo", "hi"), "hi")
 }

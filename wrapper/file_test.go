@@ -28,19 +28,19 @@ func TestServerFile(t *testing.T) {
 		`"cache_dir":"cache","log_file":"srv.log"`)
 	open := func() *mcptest.Client {
 		c := mcptest.Start(t, w.home.Command(testkit.Program(t, "cmd/lazymcp-run"), "--config", file))
-		equal(t, gjson.Get(c.Open(), "protocolVersion").Str, "2024-11-05")
-		wantTools(t, c, "echo")
+		testkit.Equal(t, gjson.Get(c.Open(), "protocolVersion").Str, "2024-11-05")
+		c.WantTools("echo")
 		return c
 	}
 	open().Close()
 	c := open()
 	w.wantStarts(1)
-	equal(t, c.Call("env", "GREETING"), string(w.home)+"/$ok pa$$")
-	equal(t, c.Call("cwd", ""), filepath.Dir(file))
-	equal(t, len(w.server.Events(jsonrpc.Discover)), 0)
+	testkit.Equal(t, c.Call("env", "GREETING"), string(w.home)+"/$ok pa$$")
+	testkit.Equal(t, c.Call("cwd", ""), filepath.Dir(file))
+	testkit.Equal(t, len(w.server.Events(jsonrpc.Discover)), 0)
 	for _, name := range []string{"cache", "srv.log"} {
 		_, err := os.Stat(w.home.Path("files", name))
-		equal(t, err, nil)
+		testkit.Equal(t, err, nil)
 	}
 }
 
@@ -62,15 +62,15 @@ func TestServerFilePolicy(t *testing.T) {
 		`"sharing":"shared"`:                       wrapper.Shared,
 	} {
 		spec, err := wrapper.ReadFile(w.serverFile(members), wrapper.Spec{})
-		equal(t, err, nil)
-		equal(t, spec.Policy, want)
+		testkit.Equal(t, err, nil)
+		testkit.Equal(t, spec.Policy, want)
 	}
 }
 
 func TestExampleServerFilesLoad(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob(filepath.Join(testkit.Root(), "configs", "examples", "servers", "*.json"))
-	equal(t, len(files) > 0, true)
+	testkit.Equal(t, len(files) > 0, true)
 	for _, file := range files {
 		if _, err := wrapper.ReadFile(file, wrapper.Spec{Env: []string{"MASTERGO_TOKEN=x"}}); err != nil {
 			t.Error(err)
@@ -111,20 +111,20 @@ func TestInspectAndLogs(t *testing.T) {
 	w.server.Command = append(w.server.Command, "--api-key", "hunter2")
 	lazymcp := func(args ...string) string {
 		out, err := w.home.Command(testkit.Program(t, "cmd/lazymcp"), args...).Output()
-		equal(t, err, nil)
-		equal(t, strings.Contains(string(out), "hunter2"), false)
+		testkit.Equal(t, err, nil)
+		testkit.Equal(t, strings.Contains(string(out), "hunter2"), false)
 		return string(out)
 	}
 	inspect := []string{"run", "--inspect", "--config", w.serverFile(`"env":{"PLAIN":"hunter2"}`)}
-	equal(t, gjson.Get(lazymcp(inspect...), "catalogs.#").Int(), 0)
+	testkit.Equal(t, gjson.Get(lazymcp(inspect...), "catalogs.#").Int(), 0)
 	w.wantStarts(0)
 
 	c := w.open()
 	c.Call("echo", "hunter2")
 	c.Close()
 	report := lazymcp(inspect...)
-	equal(t, gjson.Get(report, "[name,policy,env.PLAIN]").Raw, `["srv","keep","***"]`)
-	equal(t, strings.Contains(gjson.Get(report, "catalogs.0.state").Str, "differs in $PLAIN"), true)
-	equal(t, strings.Contains(report, `"tools/list": "1 listed"`), true)
-	equal(t, strings.Contains(lazymcp("logs", "srv"), "nothing has been recorded yet"), true)
+	testkit.Equal(t, gjson.Get(report, "[name,policy,env.PLAIN]").Raw, `["srv","keep","***"]`)
+	testkit.Equal(t, strings.Contains(gjson.Get(report, "catalogs.0.state").Str, "differs in $PLAIN"), true)
+	testkit.Equal(t, strings.Contains(report, `"tools/list": "1 listed"`), true)
+	testkit.Equal(t, strings.Contains(lazymcp("logs", "srv"), "nothing has been recorded yet"), true)
 }

@@ -28,6 +28,7 @@ var quickIdle = []string{"--policy", "idle", "--idle-timeout", "20ms"}
 func newWorld(t *testing.T, script mock.Script, flags ...string) *world {
 	t.Parallel()
 	home := testkit.NewHome(t)
+	mcptest.StopDaemonAfter(t, home)
 	return &world{T: t, home: home, server: mcptest.NewMock(t, home, script), flags: flags, dir: string(home)}
 }
 
@@ -94,24 +95,6 @@ func (w *world) pid(c *mcptest.Client) int {
 	w.Helper()
 	pid, _ := strconv.Atoi(c.Call("pid", ""))
 	return pid
-}
-
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
-
-func wantTools(t testing.TB, c *mcptest.Client, want string) {
-	t.Helper()
-	equal(t, strings.Join(c.Tools(), " "), want)
-}
-
-func wantNothingMore(t testing.TB, c *mcptest.Client) {
-	t.Helper()
-	c.Close()
-	equal(t, strings.Join(c.Unread(), ""), "")
 }
 
 // outlastIdle returns once quickIdle has had time to stop a server: another one, in a

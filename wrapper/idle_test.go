@@ -7,6 +7,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 )
@@ -17,22 +18,22 @@ func TestIdleServerStopsAndWakesAgain(t *testing.T) {
 		first := w.pid(c)
 		w.awaitAsleep()
 		starts := w.server.Starts()
-		wantTools(w, c, "echo")
+		c.WantTools("echo")
 		w.wantStarts(starts)
-		equal(w, w.pid(c) != first, true)
-		wantNothingMore(w, c)
+		testkit.Equal(w, w.pid(c) != first, true)
+		c.WantNothingMore()
 	})
 }
 
 func TestKeptServerStopsOnlyWithItsSession(t *testing.T) {
 	w := newWorld(t, mock.Script{}, "--idle-timeout", "20ms")
 	c := w.open()
-	equal(t, c.Call("count", ""), "1")
+	testkit.Equal(t, c.Call("count", ""), "1")
 	w.outlastIdle()
-	equal(t, c.Call("count", ""), "2")
+	testkit.Equal(t, c.Call("count", ""), "2")
 	pid := w.pid(c)
-	equal(t, c.Close(), 0)
-	equal(t, process.Alive(pid), false)
+	testkit.Equal(t, c.Close(), 0)
+	testkit.Equal(t, process.Alive(pid), false)
 }
 
 func TestOutstandingWorkIsNotIdleness(t *testing.T) {
@@ -83,7 +84,7 @@ func TestOutstandingWorkIsNotIdleness(t *testing.T) {
 			finish := test.begin(w, w.warm())
 			w.outlastIdle()
 			starts := w.server.Await("start", 2)
-			equal(t, process.Alive(starts[len(starts)-1].PID), true)
+			testkit.Equal(t, process.Alive(starts[len(starts)-1].PID), true)
 			finish()
 			w.awaitAsleep()
 			w.wantStarts(len(starts))
@@ -97,11 +98,11 @@ func TestServerWhoseListsChangedAfterACallIsKept(t *testing.T) {
 		// With no stream open, the new protocol announces nothing, and only the list shows it.
 		hold := c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "gate"))
 		c.Call("grow", "more")
-		wantTools(w, c, "echo more")
+		c.WantTools("echo more")
 		w.server.Open("gate")
 		c.Reply(hold)
 		w.outlastIdle()
-		wantTools(w, c, "echo more")
+		c.WantTools("echo more")
 		w.wantLog("kept")
 	})
 }
@@ -116,6 +117,6 @@ func TestCallDuringTheIdleStopWaitsForTheNextProcess(t *testing.T) {
 	id := c.Begin(jsonrpc.CallTool, mcptest.Args("count", ""))
 	c.Result(jsonrpc.Ping, "")
 	w.server.Open("exit")
-	equal(t, mcptest.Text(c.Reply(id)), "1")
-	equal(t, process.Alive(first), false)
+	testkit.Equal(t, mcptest.Text(c.Reply(id)), "1")
+	testkit.Equal(t, process.Alive(first), false)
 }

@@ -9,6 +9,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -36,17 +37,17 @@ func TestOldServersAndTheProbe(t *testing.T) {
 					mcptest.WantError(w, c.Reply(id))
 					c.Initialize()
 				}
-				wantTools(w, c, "echo")
-				wantNothingMore(w, c)
+				c.WantTools("echo")
+				c.WantNothingMore()
 				w.server.AwaitGone()
 
 				starts, probes := w.server.Starts(), len(w.server.Events(jsonrpc.Discover))
 				c = w.open()
 				w.wantStarts(starts)
-				equal(w, c.Call("echo", "hi"), "hi")
+				testkit.Equal(w, c.Call("echo", "hi"), "hi")
 				w.wantStarts(starts + 1)
 				if probe != "" && probe != "invalid" {
-					equal(w, len(w.server.Events(jsonrpc.Discover)), probes)
+					testkit.Equal(w, len(w.server.Events(jsonrpc.Discover)), probes)
 				}
 			})
 		})
@@ -67,12 +68,12 @@ func TestProbeOfAThrowawayCopyIsRecorded(t *testing.T) {
 
 func TestServerThatSpeaksOnlyTheNewProtocol(t *testing.T) {
 	privateAndShared(t, mock.Script{Modern: true, OnlyModern: true}, func(w *world) {
-		equal(w, w.warm().Call("echo", "hi"), "hi")
+		testkit.Equal(w, w.warm().Call("echo", "hi"), "hi")
 
 		skipsProbe := w.start()
 		skipsProbe.Modern = true
-		wantTools(w, skipsProbe, "echo")
-		equal(w, skipsProbe.Call("echo", "hi"), "hi")
+		skipsProbe.WantTools("echo")
+		testkit.Equal(w, skipsProbe.Call("echo", "hi"), "hi")
 
 		old := w.start()
 		mcptest.WantError(w, old.Request(jsonrpc.Initialize, old.Greeting()), "mock refuses")
@@ -84,7 +85,7 @@ func TestServerThatChangedEraSaysToReconnect(t *testing.T) {
 	c := w.warm()
 	w.server.Set(mock.Script{})
 	c.Refused("echo", "", "reconnect")
-	equal(t, w.open().Call("echo", "hi"), "hi")
+	testkit.Equal(t, w.open().Call("echo", "hi"), "hi")
 }
 
 func TestWakeRepeatsTheClientsOwnHandshake(t *testing.T) {
@@ -100,9 +101,9 @@ func TestWakeRepeatsTheClientsOwnHandshake(t *testing.T) {
 	c.Tools()
 	w.wantStarts(1)
 
-	equal(t, c.Call("level", ""), "warning")
-	equal(t, w.server.Events(jsonrpc.Initialize)[1].Message.Params, "{"+greeting+"}")
-	equal(t, len(w.server.Events(jsonrpc.Initialized)), 2)
+	testkit.Equal(t, c.Call("level", ""), "warning")
+	testkit.Equal(t, w.server.Events(jsonrpc.Initialize)[1].Message.Params, "{"+greeting+"}")
+	testkit.Equal(t, len(w.server.Events(jsonrpc.Initialized)), 2)
 }
 
 func TestAnyIDAndUnknownMethods(t *testing.T) {
@@ -113,10 +114,10 @@ func TestAnyIDAndUnknownMethods(t *testing.T) {
 			c.Send(jsonrpc.NewRequest(id, "x/unknown", `{"id": `+id+`}`))
 		}
 		for _, id := range ids {
-			equal(w, c.Reply(id).Result, `{"got":{"id": `+id+`}}`)
+			testkit.Equal(w, c.Reply(id).Result, `{"got":{"id": `+id+`}}`)
 		}
 		c.Send(jsonrpc.NewNotification("notifications/x-unknown", `{"a":1}`))
-		equal(w, w.server.Await("notifications/x-unknown", 1)[0].Message.Params, `{"a":1}`)
+		testkit.Equal(w, w.server.Await("notifications/x-unknown", 1)[0].Message.Params, `{"a":1}`)
 	})
 }
 
@@ -127,17 +128,17 @@ func TestCallbacksAndProgressPassWhileOtherCallsAreOpen(t *testing.T) {
 		for _, method := range []string{"sampling/createMessage", "elicitation/create", jsonrpc.ListRoots} {
 			call := c.Begin(jsonrpc.CallTool, mcptest.Args("ask", method))
 			c.Send(jsonrpc.NewResult(c.Next(method).ID, `{"for":"`+method+`"}`))
-			equal(w, mcptest.Text(c.Reply(call)), `{"for":"`+method+`"}`)
+			testkit.Equal(w, mcptest.Text(c.Reply(call)), `{"for":"`+method+`"}`)
 		}
 		c.Result(jsonrpc.CallTool, mcptest.Args("progress", "x")+`,"_meta":{"progressToken":"mine"}`)
 		for range 3 {
-			equal(w, c.Next(jsonrpc.Progress).Param("progressToken").Str, "mine")
+			testkit.Equal(w, c.Next(jsonrpc.Progress).Param("progressToken").Str, "mine")
 		}
 		c.Call("log", "a line")
-		equal(w, c.Next(jsonrpc.LogMessage).Param("data").Str, "a line")
+		testkit.Equal(w, c.Next(jsonrpc.LogMessage).Param("data").Str, "a line")
 		w.server.Open("gate")
-		equal(w, mcptest.Text(c.Reply(slow)), "gate")
-		wantNothingMore(w, c)
+		testkit.Equal(w, mcptest.Text(c.Reply(slow)), "gate")
+		c.WantNothingMore()
 	})
 }
 
@@ -150,15 +151,15 @@ func TestCancellation(t *testing.T) {
 		c.Cancel(waiting)
 		c.Result(jsonrpc.Ping, "")
 		w.server.Open("start")
-		equal(w, c.Call("count", ""), "1") // the cancelled call never arrived
+		testkit.Equal(w, c.Call("count", ""), "1") // the cancelled call never arrived
 
 		kept, dropped := c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "a")), c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "b"))
 		c.Cancel(dropped)
 		cancellation := w.server.Await(jsonrpc.Cancelled, 1)[0].Message
-		equal(w, cancellation.Param("requestId").Raw, w.server.Events(jsonrpc.CallTool)[2].Message.ID)
+		testkit.Equal(w, cancellation.Param("requestId").Raw, w.server.Events(jsonrpc.CallTool)[2].Message.ID)
 		w.server.Open("a")
 		c.Reply(kept)
-		wantNothingMore(w, c)
+		c.WantNothingMore()
 	})
 }
 
@@ -172,9 +173,9 @@ func TestBatch(t *testing.T) {
 			jsonrpc.NewRequest(`"c"`, jsonrpc.Ping, ""),
 		}, ","), "\n", "") + "]")
 		reply := c.Take("batch", func(m jsonrpc.Message) bool { return m.Kind == jsonrpc.Batch }).Line
-		equal(w, gjson.Get(reply, "#").Int(), 3)
-		equal(w, gjson.Get(reply, `#(id=="b").result.content.0.text`).Str, "hi")
-		wantNothingMore(w, c)
+		testkit.Equal(w, gjson.Get(reply, "#").Int(), 3)
+		testkit.Equal(w, gjson.Get(reply, `#(id=="b").result.content.0.text`).Str, "hi")
+		c.WantNothingMore()
 	})
 }
 
@@ -187,7 +188,7 @@ func TestLargeMessagesInBothDirectionsAtOnce(t *testing.T) {
 			texts[c.Begin(jsonrpc.CallTool, `"name":"echo","arguments":{"quiet":true,"text":"`+text+`"}`)] = text
 		}
 		for id, text := range texts {
-			equal(w, mcptest.Text(c.Reply(id)) == text, true)
+			testkit.Equal(w, mcptest.Text(c.Reply(id)) == text, true)
 		}
 	})
 }
@@ -210,16 +211,16 @@ func TestListenForListChangesSpansSleeps(t *testing.T) {
 	c := w.warm()
 	stream := c.Begin(jsonrpc.Listen, `"notifications":{"toolsListChanged":true,"promptsListChanged":true}`)
 	ack := c.Next(jsonrpc.Acknowledged)
-	equal(t, ack.Param(jsonrpc.MetaSubscription).Raw, stream)
-	equal(t, ack.Param("notifications").Raw, `{"toolsListChanged":true}`) // the server's prompts never change
+	testkit.Equal(t, ack.Param(jsonrpc.MetaSubscription).Raw, stream)
+	testkit.Equal(t, ack.Param("notifications").Raw, `{"toolsListChanged":true}`) // the server's prompts never change
 	c.Tools()
 	w.wantStarts(1)
 
 	c.Call("echo", "")
 	w.awaitAsleep()
 	c.Call("grow", "more")
-	equal(t, c.Next(jsonrpc.ToolsChanged).Param(jsonrpc.MetaSubscription).Raw, stream)
-	wantNothingMore(t, c)
+	testkit.Equal(t, c.Next(jsonrpc.ToolsChanged).Param(jsonrpc.MetaSubscription).Raw, stream)
+	c.WantNothingMore()
 }
 
 func TestWakeWaitsForTheServerToSettle(t *testing.T) {
@@ -233,13 +234,13 @@ func TestWakeWaitsForTheServerToSettle(t *testing.T) {
 	c := open()
 	c.Tools()
 	c.Next(jsonrpc.ToolsChanged)
-	wantTools(t, c, "echo late")
+	c.WantTools("echo late")
 	c.Close()
 
 	c = open()
-	wantTools(t, c, "echo late")
+	c.WantTools("echo late")
 	w.wantStarts(1)
-	equal(t, c.Call("roots", ""), `{"roots":[]}`)
-	equal(t, c.Call("late", "is there"), "is there")
-	wantNothingMore(t, c)
+	testkit.Equal(t, c.Call("roots", ""), `{"roots":[]}`)
+	testkit.Equal(t, c.Call("late", "is there"), "is there")
+	c.WantNothingMore()
 }

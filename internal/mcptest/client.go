@@ -297,3 +297,16 @@ func (c *Client) Close() int {
 	}
 	return c.Cmd.ProcessState.ExitCode()
 }
+
+// WantNothingMore closes the session, and checks that every message has been taken.
+func (c *Client) WantNothingMore() {
+	c.tb.Helper()
+	c.Close()
+	testkit.Equal(c.tb, strings.Join(c.Unread(), ""), "")
+}
+
+// WantTools lists the tools, and checks their names, which want separates with blanks.
+func (c *Client) WantTools(want string) {
+	c.tb.Helper()
+	testkit.Equal(c.tb, strings.Join(c.Tools(), " "), want)
+}

@@ -12,6 +12,7 @@ import (
 	"lazymcp/internal/mcptest/mock"
 	"lazymcp/internal/state"
 	"lazymcp/internal/testkit"
+	"lazymcp/wrapper/daemon"
 	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 )
@@ -90,4 +91,9 @@ func (m *Mock) AwaitGone() {
 	testkit.Eventually(m.tb, "the server is gone", func() bool {
 		return !slices.ContainsFunc(m.Events("start"), func(e Event) bool { return process.Alive(e.PID) })
 	})
+}
+
+// StopDaemonAfter stops a home's daemon at the end of the test, so that it cannot outlive the home.
+func StopDaemonAfter(tb testing.TB, home testkit.Home) {
+	tb.Cleanup(func() { _, _ = daemon.Stop(daemon.Find(state.In(string(home)))) })
 }

@@ -127,3 +127,11 @@ func Eventually(tb testing.TB, what string, holds func() bool) {
 		}
 	}
 }
+
+// Equal ends the test unless got is want.
+func Equal[T comparable](tb testing.TB, got, want T) {
+	tb.Helper()
+	if got != want {
+		tb.Fatalf("got %v, want %v", got, want)
+	}
+}

@@ -17,14 +17,14 @@ import (
 
 func TestKinds(t *testing.T) {
 	for line, want := range map[string]jsonrpc.Kind{
-		`{"jsonrpc":"2.0","id":0,"method":"a"}`:                      jsonrpc.Request,
-		` {"params":{"id":1},"method":"a","jsonrpc":"2.0"} ` + "\r":  jsonrpc.Notification,
-		`{"result":{"method":"a"},"jsonrpc":"2.0","id":"x"}`:         jsonrpc.Response,
-		`{"jsonrpc":"2.0","id":1,"result":null,"error":null}`:        jsonrpc.Response,
-		`{"jsonrpc":"2.0","id":null,"error":{"code":1}}`:             jsonrpc.Response,
-		`[ {"jsonrpc":"2.0","method":"a"}]`:                          jsonrpc.Batch,
-		`{"level":"info","method":"GET"}`:                            jsonrpc.Invalid,
-		`[info] {"jsonrpc":"2.0","method":"a"}`:                      jsonrpc.Invalid,
+		`{"jsonrpc":"2.0","id":0,"method":"a"}`:                     jsonrpc.Request,
+		` {"params":{"id":1},"method":"a","jsonrpc":"2.0"} ` + "\r": jsonrpc.Notification,
+		`{"result":{"method":"a"},"jsonrpc":"2.0","id":"x"}`:        jsonrpc.Response,
+		`{"jsonrpc":"2.0","id":1,"result":null,"error":null}`:       jsonrpc.Response,
+		`{"jsonrpc":"2.0","id":null,"error":{"code":1}}`:            jsonrpc.Response,
+		`[ {"jsonrpc":"2.0","method":"a"}]`:                         jsonrpc.Batch,
+		`{"level":"info","method":"GET"}`:                           jsonrpc.Invalid,
+		`[info] {"jsonrpc":"2.0","method":"a"}`:                     jsonrpc.Invalid,
 		`{"jsonrpc":"2.0","id":1,"result":{"text":"cut short by a `: jsonrpc.Invalid,
 	} {
 		if got := jsonrpc.Parse(line + "\n").Kind; got != want {
@@ -87,7 +87,9 @@ func FuzzQuote(f *testing.F) {
 
 func FuzzCopyFramed(f *testing.F) {
 	f.Add("banner\ncontent-length: 7\r\nContent-Type: x\r\n\r\n{\n\"a\"\r}Content-Length: -1\n")
-	f.Fuzz(func(t *testing.T, stream string) { _ = jsonrpc.CopyFramed(&wholeLines{t: t}, strings.NewReader(stream)) })
+	f.Fuzz(func(t *testing.T, stream string) {
+		_ = jsonrpc.CopyFramed(&wholeLines{t: t}, strings.NewReader(stream))
+	})
 }
 
 // wholeLines fails a test that writes part of a line.

@@ -123,6 +123,9 @@ func (m *server) notification(msg jsonrpc.Message) {
 		c.seat.send(jsonrpc.Replace(msg.Line, "params."+jsonrpc.MetaSubscription, c.id))
 		return
 	}
+	if stream.Exists() && (int(stream.Int()) != m.stream || msg.Method == jsonrpc.Acknowledged) {
+		return // the stream's session has closed it
+	}
 	switch msg.Method {
 	case jsonrpc.ToolsChanged, jsonrpc.PromptsChanged, jsonrpc.ResourcesChanged:
 		m.announce(msg)
@@ -134,14 +137,14 @@ func (m *server) notification(msg jsonrpc.Message) {
 		m.withdraw(msg)
 	case jsonrpc.ResourceUpdated:
 		for _, s := range slices.Clone(m.seats) {
-			if !stream.Exists() && s.watches(msg.Param("uri").Str) {
+			if s.watches(msg.Param("uri").Str) {
 				s.send(msg.Line)
 			}
 		}
 	default:
 		// A log line can say what a session is doing, so it goes by the rule for questions.
 		s := m.owner(msg)
-		if s == nil || stream.Exists() || msg.Method == jsonrpc.LogMessage && jsonrpc.Severity(msg.Param("level").Str)+1 < s.level {
+		if s == nil || msg.Method == jsonrpc.LogMessage && jsonrpc.Severity(msg.Param("level").Str)+1 < s.level {
 			return
 		}
 		s.send(msg.Line)

@@ -75,9 +75,9 @@ func (s *seat) finishHandshake(msg jsonrpc.Message) {
 // Some servers keep only one such stream for each connection.
 func (s *seat) listenToLists(msg jsonrpc.Message) {
 	m := s.server
-	if !m.listening {
-		m.listening = true
-		_, id := m.newID()
+	if m.stream == 0 {
+		var id string
+		m.stream, id = m.newID()
 		m.out.Put(jsonrpc.Replace(msg.WithID(id), "params.notifications",
 			`{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}`))
 	}

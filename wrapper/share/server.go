@@ -32,7 +32,7 @@ type server struct {
 	probe, initialize greeting
 	initialized       bool
 	early             []string // the list changes that it announced before its first real request
-	listening         bool     // one stream of list changes serves all the sessions
+	stream            int      // the id of the one stream of list changes, which serves all the sessions
 
 	nextID    int
 	calls     map[int]*call
