@@ -43,7 +43,7 @@ func Replace(path, old, text string) error {
 	return swap(target, text,
 		func(temp *os.File) error { return copyAccess(target, temp) },
 		func() error {
-			if !holds(path, old) {
+			if !Holds(path, old) {
 				return ErrChanged
 			}
 			return nil
@@ -86,8 +86,8 @@ func swap(path, text string, prepare func(*os.File) error, check func() error) e
 	return nil
 }
 
-// holds says whether a file holds exactly text, and was not written or replaced while it was read.
-func holds(path, text string) bool {
+// Holds says whether a file holds exactly text, and was not written or replaced while it was read.
+func Holds(path, text string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false

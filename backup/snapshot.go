@@ -53,7 +53,7 @@ func Take(dir state.Dir, path, text, before string) error {
 	number := 1
 	if len(snapshots) > 0 {
 		latest := snapshots[len(snapshots)-1]
-		if holds(latest.Path, text) {
+		if Holds(latest.Path, text) {
 			return nil
 		}
 		number = latest.number + 1

@@ -156,13 +156,12 @@ func rewrite(dir state.Dir, file *scanner.File, before string, edit func(text st
 		}
 		defer unlock()
 	}
-	attempt := func() error {
-		text, _, err := scanner.ReadText(file.Path)
-		if err != nil {
+	attempt := func() (err error) {
+		var text string
+		if file.Doc != nil && backup.Holds(file.Path, file.Doc.Text) {
+			text = file.Doc.Text // a large file is in memory once
+		} else if text, _, err = scanner.ReadText(file.Path); err != nil {
 			return err
-		}
-		if file.Doc != nil && text == file.Doc.Text {
-			text = file.Doc.Text // a large file is held once
 		}
 		edited, err := edit(text)
 		if err != nil || edited == text {

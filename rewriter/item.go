@@ -125,7 +125,7 @@ func (it *Item) wrap(policy wrapper.Policy) {
 	case policy != it.byRecipe():
 		it.Reason = "your choice"
 	case it.recipe == nil:
-		it.Reason = "not a known server, so it may hold state"
+		it.Reason = "unknown; may hold state"
 	default:
 		it.Reason = it.recipe.Reason
 	}

@@ -63,11 +63,15 @@ func (o output) table(indent string, rows [][]string) {
 
 func (o output) row(indent string, widths []int, row []string) {
 	last := len(row) - 1
+	if o.width > 0 && last > 0 && ansi.StringWidth(row[0]) > widths[0] {
+		o.hang(indent, row[0])
+		row = append([]string{""}, row[1:]...)
+	}
 	o.hang(indent+columns(widths, row[:last]), row[last])
 }
 
 // widestColumn keeps one long cell from pushing every row aside.
-const widestColumn = 28
+const widestColumn = 22
 
 func columnWidths(rows [][]string) (widths []int) {
 	for _, row := range rows {

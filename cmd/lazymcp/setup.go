@@ -50,7 +50,7 @@ server is started. A NAME is a server's, or CLIENT:NAME for one client's.`,
 
 // fileFlags adds the flags that choose files.
 func (o *setupOptions) fileFlags(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&o.Clients, "client", nil, "only this `CLIENT`: codex, claude-code, claude-desktop,\ncursor, gemini, opencode, vscode or windsurf")
+	cmd.Flags().StringSliceVar(&o.Clients, "client", nil, "only this `CLIENT`: codex, claude-code, cursor,\nclaude-desktop, gemini, opencode, vscode, windsurf")
 	cmd.Flags().StringArrayVar(&o.Configs, "config", nil, "only the config at `PATH`; repeatable")
 	cmd.Flags().StringArrayVar(&o.Projects, "project", nil, "only the project files in `DIR`; repeatable")
 	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(rewriter.ClientIDs(), cobra.ShellCompDirectiveNoFileComp))

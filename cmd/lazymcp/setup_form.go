@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -84,17 +85,12 @@ func chooseServers(view *planView) error {
 	if len(open) == 0 {
 		return nil
 	}
-	options := serverOptions(view, open, true)
-	for i, it := range open {
-		options[i] = options[i].Selected(it.Prefix != nil)
-	}
-	description := count(len(open), "server") + " to choose from. A wrapped server starts on first use."
+	description := "A wrapped server starts on first use, not in every session."
 	if others := len(view.Items()) - len(open); others > 0 {
 		description += fmt.Sprintf("\n%d more cannot be changed; the preview says why.", others)
 	}
-	var ticked []*rewriter.Item
-	if err := ask(huh.NewMultiSelect[*rewriter.Item]().Title("Which servers should be wrapped?").
-		Description(description).Options(options...).Value(&ticked)); err != nil {
+	ticked := slices.DeleteFunc(slices.Clone(open), func(it *rewriter.Item) bool { return it.Prefix == nil })
+	if err := tickServers("Which servers should be wrapped?", description, open, &ticked); err != nil {
 		return err
 	}
 	for _, it := range open {
@@ -104,18 +100,19 @@ func chooseServers(view *planView) error {
 			it.Choose(rewriter.Direct)
 		}
 	}
-	return choosePolicies(view, ticked)
+	return choosePolicies(ticked)
 }
 
-func choosePolicies(view *planView, items []*rewriter.Item) error {
-	for len(items) > 0 {
-		var chosen *rewriter.Item
-		options := slices.Insert(serverOptions(view, items, false), 0, huh.NewOption("No, show me the changes", chosen))
-		if err := ask(huh.NewSelect[*rewriter.Item]().Title("Change a policy?").
-			Description("A policy says when a server stops again. The suggested ones are safe.").
-			Options(options...).Value(&chosen)); err != nil || chosen == nil {
-			return err
-		}
+func choosePolicies(items []*rewriter.Item) error {
+	if len(items) == 0 {
+		return nil
+	}
+	var ticked []*rewriter.Item
+	if err := tickServers("Change a policy?", "A policy says when a server stops again. Tick the servers to change,\n"+
+		"or press Enter to keep these and see the preview.", items, &ticked); err != nil {
+		return err
+	}
+	for _, chosen := range ticked {
 		policy := chosen.Policy
 		if err := ask(huh.NewSelect[wrapper.Policy]().Title("Policy for "+plain(chosen.Name)+" in "+chosen.File.Client.Name).
 			Description("Now "+string(policy)+": "+chosen.Reason+".").Options(
@@ -130,12 +127,21 @@ func choosePolicies(view *planView, items []*rewriter.Item) error {
 	return nil
 }
 
-// serverOptions makes one line a server, cut to the terminal's width.
-func serverOptions(view *planView, items []*rewriter.Item, withTicks bool) []huh.Option[*rewriter.Item] {
-	room := view.width - len("| > ") - 1
-	if withTicks {
-		room -= len("[x] ")
+func tickServers(title, description string, items []*rewriter.Item, ticked *[]*rewriter.Item) error {
+	width, height, _ := term.GetSize(os.Stdout.Fd())
+	field := huh.NewMultiSelect[*rewriter.Item]().Description(description).
+		Options(serverOptions(items, cmp.Or(width, 80)-len("| > [x] "))...).Value(ticked)
+	// Left to itself, huh makes a long list a line too tall, which pushes the title off the screen.
+	const help = 2
+	if room := cmp.Or(height, 24) - help; len(items)+1+lipgloss.Height(description) > room {
+		field.Height(room)
+		title += fmt.Sprintf(" (%d; scroll for more)", len(items))
 	}
+	return ask(field.Title(title))
+}
+
+// serverOptions makes one line a server, cut to the room that there is.
+func serverOptions(items []*rewriter.Item, room int) []huh.Option[*rewriter.Item] {
 	rows := make([][]string, len(items))
 	for i, it := range items {
 		name := it.Name

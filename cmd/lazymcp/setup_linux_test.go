@@ -152,9 +152,9 @@ func TestSetupForm(t *testing.T) {
 
 	term := start()
 	term.at("Which servers", " \r")
-	term.at("Change a policy?", "\x1b[B\r")
+	term.at("Change a policy?", " ")
+	term.at("[x] ", "\r")
 	term.at("Policy for second", "\x1b[B\r")
-	term.at("Change a policy?", "\r")
 	term.at("Make these changes?", "y")
 	term.at("Restart Codex", "")
 	got := configsIn(home)[".codex/config.toml"]

@@ -237,7 +237,11 @@ func (v *planView) changed(outcome *rewriter.Outcome) {
 			}
 		}
 		slices.Sort(names)
-		v.hang("  ", v.text(file.Path)+": "+strings.Join(slices.Compact(names), ", "))
+		list := strings.Join(slices.Compact(names), ", ")
+		if len(names) > 3 {
+			list = count(len(names), "server")
+		}
+		v.hang("  ", v.text(file.Path)+": "+list)
 	}
 }
 
