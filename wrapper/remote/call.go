@@ -106,8 +106,8 @@ func (c *call) exchange() error {
 }
 
 // receive takes the messages of one line from the request's own stream.
-func (c *call) receive(line []byte) {
-	_, _ = jsonrpc.Handler(func(m jsonrpc.Message) {
+func (c *call) receive(line string) {
+	WriteLines(jsonrpc.Handler(func(m jsonrpc.Message) {
 		switch {
 		case m.Kind == jsonrpc.Response && jsonrpc.SameID(m.ID, c.msg.ID):
 			c.answer(m)
@@ -120,7 +120,7 @@ func (c *call) receive(line []byte) {
 		default:
 			c.u.emit(m.Line)
 		}
-	}).Write(line)
+	}), line)
 }
 
 func (c *call) withError(rpcError string) jsonrpc.Message {

@@ -23,8 +23,8 @@ type cursor struct {
 }
 
 // readEvents reads server-sent events to the end of the body, and returns nil there.
-// Each event's data is given as a line, which visit must not keep.
-func readEvents(body io.Reader, at *cursor, visit func(name string, line []byte)) error {
+// Each event's data is given as a line.
+func readEvents(body io.Reader, at *cursor, visit func(name, line string)) error {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, jsonrpc.MaxMessage+len("data: \r\n"))
 	lines.Split(new(lineSplitter).split)
@@ -43,7 +43,7 @@ func readEvents(body io.Reader, at *cursor, visit func(name string, line []byte)
 			}
 			if len(data) > 1 {
 				data[len(data)-1] = '\n'
-				visit(name, data)
+				visit(name, view(data))
 			}
 			name, data = "", nil
 			continue

@@ -103,8 +103,7 @@ func (c *connection) statusError(response *http.Response) *StatusError {
 	e.text = e.headline
 	kind := MediaType(response.Header)
 	if kind != TypeEvents && kind != "text/html" {
-		line, _ := ReadMessage(io.LimitReader(response.Body, maxErrorBody), -1)
-		said := string(line)
+		said, _ := ReadMessage(io.LimitReader(response.Body, maxErrorBody), -1)
 		if m := jsonrpc.Parse(said); m.Kind == jsonrpc.Response && gjson.Get(m.Error, "code").Exists() {
 			e.reply, said = m, gjson.Get(m.Error, "message").Str
 		}

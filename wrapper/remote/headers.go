@@ -13,9 +13,9 @@ const (
 	HeaderSession   = "Mcp-Session-Id"
 	HeaderVersion   = "Mcp-Protocol-Version"
 	HeaderLastEvent = "Last-Event-Id"
-	headerMethod    = "Mcp-Method"
-	headerName      = "Mcp-Name"
-	headerParam     = "Mcp-Param-"
+	HeaderMethod    = "Mcp-Method"
+	HeaderName      = "Mcp-Name"
+	HeaderParam     = "Mcp-Param-"
 
 	TypeJSON   = "application/json"
 	TypeEvents = "text/event-stream"
@@ -33,7 +33,7 @@ func MediaType(h http.Header) string {
 // mirror sets the headers that repeat a message's body, from 2026-07-28 on.
 func mirror(h http.Header, m jsonrpc.Message, version string) {
 	h.Set(HeaderVersion, version)
-	h.Set(headerMethod, encodeValue(m.Method))
+	h.Set(HeaderMethod, encodeValue(m.Method))
 	var name string
 	switch m.Method {
 	case jsonrpc.CallTool, "prompts/get":
@@ -45,14 +45,14 @@ func mirror(h http.Header, m jsonrpc.Message, version string) {
 	default:
 		return
 	}
-	h.Set(headerName, encodeValue(m.Param(name).Str))
+	h.Set(HeaderName, encodeValue(m.Param(name).Str))
 }
 
 // Mismatch returns a standard header of a request that does not mirror its body, if there is one.
 func Mismatch(h http.Header, m jsonrpc.Message, version string) string {
 	want := http.Header{}
 	mirror(want, m, version)
-	for _, name := range [...]string{HeaderVersion, headerMethod, headerName} {
+	for _, name := range [...]string{HeaderVersion, HeaderMethod, HeaderName} {
 		if want[name] != nil && decodeValue(h.Get(name)) != decodeValue(want.Get(name)) {
 			return name
 		}

@@ -60,15 +60,15 @@ func (t *toolParams) mirror(h http.Header, call jsonrpc.Message) {
 	for _, p := range params {
 		switch value := call.Param(p.path); value.Type {
 		case gjson.String:
-			h.Set(headerParam+p.header, encodeValue(value.Str))
+			h.Set(HeaderParam+p.header, encodeValue(value.Str))
 		case gjson.Number:
 			text := value.Raw
 			if math.Abs(value.Num) < 1<<53 {
 				text = strconv.FormatFloat(value.Num, 'f', -1, 64) // 42.0 and 4.2e1 are 42
 			}
-			h.Set(headerParam+p.header, text)
+			h.Set(HeaderParam+p.header, text)
 		case gjson.True, gjson.False:
-			h.Set(headerParam+p.header, value.Raw)
+			h.Set(HeaderParam+p.header, value.Raw)
 		case gjson.Null, gjson.JSON:
 		}
 	}

@@ -135,7 +135,7 @@ func (c *connection) emit(lines string) {
 	c.emitting.Lock()
 	defer c.emitting.Unlock()
 	if c.ctx.Err() == nil {
-		_, _ = c.session.Write(unsafe.Slice(unsafe.StringData(lines), len(lines))) // a large answer is not copied
+		WriteLines(c.session, lines)
 	}
 }
 
@@ -184,15 +184,15 @@ func (c *connection) inOrder(f func()) {
 }
 
 // relay passes on an event that belongs to no request of ours.
-func (c *connection) relay(event string, line []byte) {
+func (c *connection) relay(event, line string) {
 	if !isMessage(event) {
 		return
 	}
-	_, _ = jsonrpc.Handler(func(m jsonrpc.Message) {
+	WriteLines(jsonrpc.Handler(func(m jsonrpc.Message) {
 		if m.Kind != jsonrpc.Invalid && !isNotice(m.Method) {
 			c.emit(m.Line)
 		}
-	}).Write(line)
+	}), line)
 }
 
 // isNotice reports whether a server's message would pass for one of ours.
@@ -205,16 +205,24 @@ func discard(response *http.Response) {
 }
 
 // ReadMessage reads a body that is one JSON text, and returns it as a line. A size below zero is unknown.
-func ReadMessage(body io.Reader, size int64) ([]byte, error) {
+func ReadMessage(body io.Reader, size int64) (string, error) {
 	if size > jsonrpc.MaxMessage {
-		return nil, jsonrpc.ErrTooLarge
+		return "", jsonrpc.ErrTooLarge
 	}
 	buf := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
 	if _, err := buf.ReadFrom(io.LimitReader(body, jsonrpc.MaxMessage+1)); err != nil {
-		return nil, err
+		return "", err
 	}
 	if buf.Len() > jsonrpc.MaxMessage {
-		return nil, jsonrpc.ErrTooLarge
+		return "", jsonrpc.ErrTooLarge
 	}
-	return append(jsonrpc.OneLine(bytes.TrimSpace(bytes.TrimPrefix(buf.Bytes(), []byte(byteOrderMark)))), '\n'), nil
+	return view(append(jsonrpc.OneLine(bytes.TrimSpace(bytes.TrimPrefix(buf.Bytes(), []byte(byteOrderMark)))), '\n')), nil
+}
+
+// view returns bytes that will not change again as a string, without copying a large message.
+func view(p []byte) string { return unsafe.String(unsafe.SliceData(p), len(p)) }
+
+// WriteLines is io.WriteString without the copy, for a session or handler: they never change what they are given.
+func WriteLines(w io.Writer, lines string) {
+	_, _ = w.Write(unsafe.Slice(unsafe.StringData(lines), len(lines))) // a session that has closed says so by other means
 }

@@ -33,7 +33,7 @@ type stream struct {
 }
 
 // read reads one connection to its end.
-func (s *stream) read(response *http.Response, visit func(event string, line []byte)) error {
+func (s *stream) read(response *http.Response, visit func(event, line string)) error {
 	defer func() { _ = response.Body.Close() }()
 	heard, began := s.heard, time.Now()
 	err := readEvents(response.Body, &s.cursor, visit)
@@ -71,7 +71,7 @@ func (c *connection) get(ctx context.Context, session remoteSession, lastID stri
 // follow reads a request's stream until its answer, resuming it where the server allows that.
 func (c *call) follow(response *http.Response) error {
 	var s stream
-	visit := func(event string, line []byte) {
+	visit := func(event, line string) {
 		if isMessage(event) {
 			c.receive(line)
 		}

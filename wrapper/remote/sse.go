@@ -43,12 +43,12 @@ func (u *sse) read() error {
 	defer func() { _ = response.Body.Close() }()
 	silent := time.AfterFunc(endpointWait, func() { u.stop(u.notSSE()) })
 	defer silent.Stop()
-	err = readEvents(response.Body, new(cursor), func(event string, line []byte) {
+	err = readEvents(response.Body, new(cursor), func(event, line string) {
 		if event != "endpoint" || u.endpoint != nil {
 			u.relay(event, line)
 			return
 		}
-		endpoint, err := response.Request.URL.Parse(strings.TrimSpace(string(line)))
+		endpoint, err := response.Request.URL.Parse(strings.TrimSpace(line))
 		if err != nil || !sameOrigin(endpoint, u.url) {
 			u.stop(fmt.Errorf("%s names an endpoint at another origin, where the entry's credentials must not go", u.url.Host))
 			return
