@@ -10,6 +10,8 @@ import (
 
 	"lazymcp/internal/state"
 	"lazymcp/wrapper/daemon"
+	"lazymcp/wrapper/remote"
+	"lazymcp/wrapper/remote/port"
 )
 
 func daemonCommand() *cobra.Command {
@@ -34,10 +36,15 @@ Wrapped entries do not need this: a shared server starts the daemon by itself.`,
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
+			socket = cmp.Or(socket, config.Socket, daemon.Socket(dir))
+			ports := &port.Set{State: dir, Registered: socket == daemon.Socket(dir)}
 			return daemon.Run(ctx, daemon.Options{
-				State: dir, Socket: cmp.Or(socket, config.Socket, daemon.Socket(dir)), Resident: true, Config: config,
+				State: dir, Socket: socket, Resident: true, Config: config, Remote: remote.Connector, Ports: ports,
 				Ready: func(info daemon.Info) {
 					newOutput(os.Stderr).line("The daemon is listening at %s, with %s.", plain(info.Socket), count(len(info.Named), "named server"))
+					for _, served := range ports.Served() {
+						newOutput(os.Stderr).line("%s is served at %s", plain(served.Name), plain(served.Address))
+					}
 				},
 			})
 		},

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,11 +11,13 @@ import (
 	"lazymcp/internal/state"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/inspect"
+	"lazymcp/wrapper/remote"
 	"lazymcp/wrapper/run"
 )
 
 func runCommand() *cobra.Command {
 	var flags wrapper.Flags
+	var remoteFlags remote.Flags
 	var inspecting, refreshing bool
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
@@ -24,12 +27,16 @@ func runCommand() *cobra.Command {
 This is lazymcp-run with more to it. In a client's entry, prefer lazymcp-run for a local
 server: it starts sooner and takes less memory.`,
 		Example: `  lazymcp run --policy idle -- npx -y @modelcontextprotocol/server-memory
+  lazymcp run --url https://example.com/mcp --header 'Authorization: Bearer $API_TOKEN'
   lazymcp run --inspect --config memory.json
   lazymcp run --refresh-cache -- npx -y @modelcontextprotocol/server-memory`,
 		RunE: func(_ *cobra.Command, command []string) error {
-			spec, err := flags.Spec(wrapper.Here(), command)
-			if errors.Is(err, wrapper.ErrUsage) {
+			spec, err := remoteFlags.Spec(wrapper.Here())
+			if err != nil {
 				return usageError{err}
+			}
+			if spec, err = flags.Spec(spec, command); errors.Is(err, wrapper.ErrUsage) {
+				return usageError{fmt.Errorf("%w or --url URL", err)}
 			} else if err != nil {
 				return err
 			}
@@ -38,6 +45,12 @@ server: it starts sooner and takes less memory.`,
 				return err
 			}
 			cfg := wrapper.Prepare(spec, dir, os.Stderr)
+			if spec.URL != "" {
+				if err := remote.Check(spec); err != nil {
+					return err
+				}
+				cfg.Connect = remote.Connector(cfg)
+			}
 			switch {
 			case inspecting:
 				return newOutput(os.Stdout).json(inspect.Describe(cfg, os.Environ()))
@@ -49,6 +62,7 @@ server: it starts sooner and takes less memory.`,
 	}
 	set := flag.NewFlagSet("run", flag.ContinueOnError)
 	flags.Register(set)
+	remoteFlags.Register(set)
 	cmd.Flags().AddGoFlagSet(set)
 	cmd.Flags().BoolVar(&inspecting, "inspect", false, "print the resolved settings and the state of the catalog, as JSON")
 	cmd.Flags().BoolVar(&refreshing, "refresh-cache", false, "discard the server's catalogs, start it once and report what it offers")

@@ -36,6 +36,12 @@ func Reload(socket string, mode ReloadMode) (string, error) {
 	return answer.Message, err
 }
 
+// RefreshPorts has a resident daemon serve the URLs that are registered now. Its config is not read again.
+func RefreshPorts(socket string) error {
+	_, err := ask(socket, request{Op: opPorts})
+	return err
+}
+
 // Stop ends a daemon, and returns its pid once its servers are gone.
 func Stop(socket string) (int, error) {
 	c, answer, err := open(socket, request{Op: opStop})

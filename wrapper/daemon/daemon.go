@@ -26,8 +26,20 @@ type Options struct {
 	Resident bool
 	// Config is where its named servers come from.
 	Config Config
+	// Remote and Ports serve its remote servers, and are needed if it has any. They are
+	// given from outside because lazymcp-run, which also runs this daemon, links no HTTP.
+	Remote func(wrapper.Config) wrapper.Connector
+	Ports  Ports
 	// Ready, if set, is called once it accepts connections.
 	Ready func(Info)
+}
+
+// Ports are a daemon's local ports.
+type Ports interface {
+	// Replace serves these remote servers in place of the last, or fails and changes nothing.
+	// Answers that a changed server owes get up to wait.
+	Replace(remote []wrapper.Spec, wait time.Duration) error
+	Close()
 }
 
 type daemon struct {
@@ -48,11 +60,15 @@ type daemon struct {
 // Run runs a daemon until ctx ends, it is told to stop, or it is not needed.
 func Run(ctx context.Context, options Options) error {
 	d := &daemon{Options: options, started: time.Now()}
-	if _, err := d.named.replace(d, options.Config, Force); err != nil {
+	specs, err := options.Config.specs()
+	if err != nil {
 		return err
 	}
-	var err error
 	if d.listener, err = listen(d.Socket, d.Resident); err != nil {
+		return err
+	}
+	if _, err := d.named.replace(d, specs, Force); err != nil {
+		_ = d.listener.Close()
 		return err
 	}
 	ctx, d.stop = context.WithCancel(ctx)
@@ -70,6 +86,9 @@ func Run(ctx context.Context, options Options) error {
 	<-ctx.Done()
 	_ = d.listener.Close()
 	d.named.close()
+	if d.Ports != nil {
+		d.Ports.Close()
+	}
 	d.pool.Close()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -132,6 +151,8 @@ func (d *daemon) serve(c *conn) {
 		answer.Info = &info
 	case r.Op == opReload:
 		answer.Message, err = d.reload(r.Mode)
+	case r.Op == opPorts:
+		err = d.named.refreshPorts(d)
 	case r.Op == opYield && !d.Resident:
 		_ = d.listener.Close()
 	case r.Op == opStop:
@@ -194,5 +215,9 @@ func (d *daemon) reload(mode ReloadMode) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return d.named.replace(d, config, mode)
+	specs, err := config.specs()
+	if err != nil {
+		return "", err
+	}
+	return d.named.replace(d, specs, mode)
 }

@@ -39,11 +39,7 @@ type client struct {
 }
 
 // replace adopts a config, all of it or nothing, and says what changed.
-func (n *namedServers) replace(d *daemon, config Config, mode ReloadMode) (string, error) {
-	specs, err := config.specs()
-	if err != nil {
-		return "", err
-	}
+func (n *namedServers) replace(d *daemon, specs map[string]wrapper.Spec, mode ReloadMode) (string, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if mode == WhenFree && len(n.clients) > 0 {
@@ -65,6 +61,9 @@ func (n *namedServers) replace(d *daemon, config Config, mode ReloadMode) (strin
 		n.made++
 		next[name] = &namedServer{spec: spec, group: strconv.Itoa(n.made)}
 	}
+	if err := d.servePorts(next, mode); err != nil {
+		return "", err
+	}
 	for name, old := range n.current {
 		if next[name] == nil {
 			removed++
@@ -78,6 +77,34 @@ func (n *namedServers) replace(d *daemon, config Config, mode ReloadMode) (strin
 		n.disconnect()
 	}
 	return fmt.Sprintf("%d added, %d changed, %d removed, %d unchanged", added, changed, removed, len(next)-added-changed), nil
+}
+
+// portGrace is how long calls through a local port may go on after their server has changed.
+const portGrace = 10 * time.Minute
+
+func (d *daemon) servePorts(servers map[string]*namedServer, mode ReloadMode) error {
+	if d.Ports == nil {
+		return nil
+	}
+	var remote []wrapper.Spec
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		if spec := servers[name].spec; spec.URL != "" {
+			remote = append(remote, spec)
+		}
+	}
+	if mode == Force {
+		return d.Ports.Replace(remote, 0)
+	}
+	return d.Ports.Replace(remote, portGrace)
+}
+
+func (n *namedServers) refreshPorts(d *daemon) error {
+	if d.Ports == nil {
+		return errors.New("a daemon that started on demand serves no ports; run `lazymcp service install` or `lazymcp daemon`")
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return d.servePorts(n.current, Graceful)
 }
 
 // disconnect ends the sessions whose servers are no longer current.
@@ -126,7 +153,9 @@ func (n *namedServers) open(d *daemon, c *conn, name string) (*namedServer, *wra
 		return nil, nil, fmt.Errorf("the daemon has no server %q; it has %s", name, strings.Join(slices.Sorted(maps.Keys(n.current)), ", "))
 	}
 	cfg := wrapper.Prepare(server.spec, d.State, nil)
-	if private := cfg.Connect; cfg.Policy == wrapper.Shared {
+	if private := cfg.Connect; cfg.URL != "" {
+		cfg.Connect = d.Remote(cfg)
+	} else if cfg.Policy == wrapper.Shared {
 		cfg.Connect = func(start wrapper.Start) (wrapper.Upstream, error) {
 			if start.Private {
 				return private(start)

@@ -43,6 +43,7 @@ const (
 	opClient = "client" // open a session with a named server
 	opInfo   = "info"
 	opReload = "reload"
+	opPorts  = "ports" // read the registered URLs again
 	opStop   = "stop"
 	opYield  = "yield" // hand the socket to a resident daemon
 )

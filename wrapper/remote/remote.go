@@ -34,7 +34,10 @@ type Hooks struct {
 const NoticeRelated = "lazymcp/related"
 
 // Connector returns the way to a prepared remote server. It sends nothing until it is called.
-func Connector(cfg wrapper.Config, hooks Hooks) wrapper.Connector {
+func Connector(cfg wrapper.Config) wrapper.Connector { return Hooks{}.Connector(cfg) }
+
+// Connector is the function of that name, with the hooks.
+func (hooks Hooks) Connector(cfg wrapper.Config) wrapper.Connector {
 	return func(wrapper.Start) (wrapper.Upstream, error) {
 		if err := Check(cfg.Spec); err != nil {
 			return nil, err

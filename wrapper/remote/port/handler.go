@@ -206,7 +206,9 @@ func (x exchange) standAlone(m jsonrpc.Message) {
 	}
 	// A probe is a client starting, which gets the recording as any new session does.
 	probe := m.Method == jsonrpc.Discover
-	fits := func(s *session) bool { return !probe || s.users > 0 || time.Since(s.opened) < opening }
+	fits := func(s *session) bool {
+		return s.route == x.caller.route && (!probe || s.users > 0 || time.Since(s.opened) < opening)
+	}
 	key := byClient + x.caller.key + x.salt.Key(client.Facts())
 	x.withSession(key, m, fits, func(s *session) {
 		if m.Kind != jsonrpc.Request {

@@ -12,11 +12,11 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"lazymcp/internal/secret"
 	"lazymcp/internal/state"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/catalog"
@@ -61,7 +61,7 @@ func listen(port int) (net.Listener, error) {
 	return l, nil
 }
 
-// Replace serves the ports of these servers, and the registered ones, in place of what was
+// Replace serves the ports of these remote servers, and the registered ones, in place of what was
 // served before. After an error nothing has changed. The sessions of a server that has changed or gone
 // are closed, and the answers that they owe get up to wait.
 func (s *Set) Replace(specs []wrapper.Spec, wait time.Duration) error {
@@ -118,14 +118,14 @@ func (s *Set) plan(specs []wrapper.Spec) (map[int]routes, error) {
 		}
 	}
 	for _, spec := range specs {
-		port := spec.LocalPort
-		if port == 0 {
-			continue
-		}
-		u, err := remote.ParseURL(spec.URL)
-		switch {
-		case err != nil:
+		if err := remote.Check(spec); err != nil {
 			return nil, fmt.Errorf("%s: %w", spec.Name, err)
+		}
+		port := spec.LocalPort
+		u, _ := remote.ParseURL(spec.URL)
+		switch {
+		case port == 0:
+			continue
 		case owners[port] != "":
 			return nil, fmt.Errorf("%s and %s both have the local port %d", owners[port], spec.Name, port)
 		case isOwnHost(u.Host, strconv.Itoa(port)):
@@ -167,12 +167,29 @@ func (s *server) shut() (finish func(wait time.Duration)) {
 	}
 }
 
-// Address says, for a person, where a server file's local port serves it.
-func Address(spec wrapper.Spec) string {
-	if u, err := remote.ParseURL(spec.URL); err == nil && mayHoldKey(u) {
-		return LocalURL(spec.LocalPort, secret.URL(spec.URL))
+// Served is a server at a port.
+type Served struct {
+	Name    string
+	Address string // for a person; it holds no key
+}
+
+// Served returns what the ports serve, by name.
+func (s *Set) Served() []Served {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var all []Served
+	for port, server := range s.servers {
+		served := *server.routes.Load()
+		for key, r := range served {
+			if key == atRoot {
+				all = append(all, Served{r.spec.Name, LocalURL(port, "")})
+			} else if r != served[atRoot] {
+				all = append(all, Served{r.spec.Name, LocalURL(port, "") + " followed by its own URL"})
+			}
+		}
 	}
-	return LocalURL(spec.LocalPort, "")
+	slices.SortFunc(all, func(a, b Served) int { return strings.Compare(a.Name, b.Name) })
+	return all
 }
 
 // Close stops serving, and returns when the sessions have ended.

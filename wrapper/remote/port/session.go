@@ -51,7 +51,7 @@ func (s *server) newSession(c caller) *session {
 	spec := c.route.spec
 	spec.URL, spec.Headers = c.url, c.headers
 	cfg := wrapper.Prepare(spec, s.state, nil)
-	cfg.Connect = remote.Connector(cfg, remote.Hooks{Relate: true, Refused: n.refusal.Store})
+	cfg.Connect = remote.Hooks{Relate: true, Refused: n.refusal.Store}.Connector(cfg)
 	n.engine = wrapper.NewSession(cfg, jsonrpc.Handler(n.sort))
 	return n
 }
