@@ -47,7 +47,7 @@ func (s *Session) route(r *request, m jsonrpc.Message) {
 	if s.cfg.Overlay != nil && s.overlay(r, m) || s.answerHere(r, m) {
 		return
 	}
-	if s.unreported != nil && !isHandshake(m.Method) && !IsList(m.Method) && m.Method != jsonrpc.SetLevel {
+	if s.unreported != nil && !isHandshake(m.Method) && !IsList(m.Method) && m.Method != jsonrpc.SetLevel && m.Method != jsonrpc.Listen {
 		s.fail(r, s.unreported)
 		s.unreported = nil
 		return

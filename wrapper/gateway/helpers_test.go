@@ -149,31 +149,31 @@ func bothClients(t *testing.T, test func(*testing.T, pair)) {
 	}
 }
 
-func equal[T comparable](t testing.TB, got, want T) {
-	t.Helper()
+func equal[T comparable](tb testing.TB, got, want T) {
+	tb.Helper()
 	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
+		tb.Fatalf("got %v, want %v", got, want)
 	}
 }
 
-func contains(t testing.TB, got string, wants ...string) {
-	t.Helper()
+func contains(tb testing.TB, got string, wants ...string) {
+	tb.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
-			t.Fatalf("want %q in:\n%s", want, got)
+			tb.Fatalf("want %q in:\n%s", want, got)
 		}
 	}
 }
 
 // at checks the raw value at a gjson path.
-func at(t testing.TB, text, path, want string) {
-	t.Helper()
+func at(tb testing.TB, text, path, want string) {
+	tb.Helper()
 	if got := gjson.Get(text, path).Raw; got != want {
-		t.Fatalf("%s is %s, want %s, in %s", path, got, want, text)
+		tb.Fatalf("%s is %s, want %s, in %s", path, got, want, text)
 	}
 }
 
-func wantTools(t testing.TB, c *mcptest.Client, want string) {
-	t.Helper()
-	equal(t, strings.Join(c.Tools(), " "), want)
+func wantTools(tb testing.TB, c *mcptest.Client, want string) {
+	tb.Helper()
+	equal(tb, strings.Join(c.Tools(), " "), want)
 }

@@ -142,6 +142,9 @@ func (s *server) update(k kindID, done func(changed bool, err error)) {
 		s.stale = false
 	}
 	s.fetch(k, func(list string, err error) {
+		if s.slow && s.stale && !s.strict {
+			s.g.announce(tools) // the client may have listed them meanwhile, without this server being asked
+		}
 		s.slow = false
 		live := recording{}
 		live.lists[k] = list

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -181,8 +183,11 @@ func TestSubscriptions(t *testing.T) {
 			}
 			touch()
 
-			// The next process is subscribed too.
-			p.Refused(alias+"__crash", "", "state was lost")
+			// The next process is subscribed too, and a call is what hears of the loss.
+			process, _ := os.FindProcess(server.Events("start")[1].PID)
+			equal(t, process.Kill(), nil)
+			testkit.Eventually(t, "the loss is noticed", func() bool { return strings.Contains(mcptest.Log(p.home, alias), "lost:") })
+			p.Refused(alias+"__echo", "", "state was lost")
 			touch()
 			equal(t, len(slices.DeleteFunc(server.Events(""), func(e mcptest.Event) bool {
 				return e.Message.Method == jsonrpc.CallTool || !strings.Contains(e.Text, "mock://a")

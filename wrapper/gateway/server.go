@@ -70,9 +70,6 @@ func (s *server) newSession() {
 	}
 	s.calls, s.watches = map[int]*call{}, map[string]*watch{}
 	s.session = wrapper.NewSession(cfg, inbox{s})
-	if g.closed {
-		s.session.Close(0, 0)
-	}
 }
 
 // open gets a server with a catalog ready for a request. Its session answers the handshake

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -91,11 +92,8 @@ func (s *server) listen(w *watch) {
 	w.stream = s.ask(jsonrpc.Listen, `"notifications":{`+w.filter+`}`, func(m jsonrpc.Message) {
 		if w.active {
 			s.lapsed = append(s.lapsed, w)
-		} else if m.Error != "" {
-			w.settle(m.Error)
-		} else {
-			w.settle(ownError(jsonrpc.CodeInternal, "%s: it ended the subscription", s.alias))
 		}
+		w.settle(cmp.Or(m.Error, ownError(jsonrpc.CodeInternal, "%s: it ended the subscription", s.alias)))
 	})
 	w.stream.watch = w
 }
