@@ -44,6 +44,12 @@ func (p *Plan) Apply() (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A watch that planned in the middle of an uninstall took it for a client's reversal.
+	for _, it := range p.Items() {
+		if p.Request.Mode == Update && it.Action() == Wrap {
+			*it = *p.decide(it.Entry, record.Files[it.File.Path])
+		}
+	}
 	outcome := &Outcome{Installed: p.Installs()}
 	// The programs come first, so that no entry ever points at nothing.
 	if outcome.Installed {
@@ -87,7 +93,7 @@ func (p *Plan) applyFile(file *FilePlan, record *backup.Record, outcome *Outcome
 	if changes := file.wanted(); len(changes) > 0 {
 		// What undo needs is on disk before the edit, in case we are killed between the two.
 		known := recordOf(record, file.File)
-		known.Passed = known.Passed && p.Request.Mode == Uninstall
+		known.Passed = known.Passed && p.Request.Mode != Setup
 		for _, it := range changes {
 			if entry := known.Entries[it.Key()]; it.Action() == Wrap {
 				entry.EmptyArgs = len(it.Server) == 1 && it.Node.Get(document.ArgsKey) != nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -133,5 +134,36 @@ func TestNoBackupMeansNoEdit(t *testing.T) {
 	}
 	if status := planIn(t, home, Update).Status(); len(status.Problems) != 1 || !strings.Contains(status.Problems[0].What, "not wrapped yet") {
 		t.Errorf("got %+v", status.Problems)
+	}
+}
+
+func TestAnUpdatePlannedDuringAnUninstallDoesNotUndoIt(t *testing.T) {
+	home := newHome(t)
+	path := home.Write(t, ".claude.json", twoServers)
+	apply(t, planIn(t, home, Setup))
+	uninstall, wrapped := planIn(t, home, Uninstall), read(path)
+	home.Write(t, ".claude.json", twoServers) // as it is between the edit and its record
+	update := planIn(t, home, Update)
+	home.Write(t, ".claude.json", wrapped)
+	apply(t, uninstall)
+	if changed, _ := apply(t, update); changed != 0 || read(path) != twoServers {
+		t.Errorf("wrapped again: %s", read(path))
+	}
+}
+
+func TestAWatchEndsAtAPurge(t *testing.T) {
+	home := newHome(t)
+	home.Write(t, ".claude.json", twoServers)
+	apply(t, planIn(t, home, Setup))
+	err := planIn(t, home, Update).Watch(t.Context(), time.Millisecond, func(p *Plan) bool {
+		if len(p.Changes()) > 0 {
+			t.Fatal("it would wrap again")
+		}
+		uninstall := planIn(t, home, Uninstall)
+		apply(t, uninstall)
+		return uninstall.Purge() == nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "has been removed") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -35,10 +35,10 @@ type Request struct {
 	Policies          map[string]wrapper.Policy
 }
 
-// BadRequest is an error in what the user asked for.
-type BadRequest string
+// RequestError is an error in what the user asked for.
+type RequestError string
 
-func (e BadRequest) Error() string { return string(e) }
+func (e RequestError) Error() string { return string(e) }
 
 // Plan is what would happen to every entry.
 type Plan struct {
@@ -105,7 +105,7 @@ func (p *Plan) checkRequest() error {
 	r := p.Request
 	for _, id := range r.Clients {
 		if scanner.ClientByID(id) == nil {
-			return BadRequest(fmt.Sprintf("unknown client %q; use one of %s", id, strings.Join(ClientIDs(), ", ")))
+			return RequestError(fmt.Sprintf("unknown client %q; use one of %s", id, strings.Join(ClientIDs(), ", ")))
 		}
 	}
 	items := p.Items()
@@ -116,7 +116,7 @@ func (p *Plan) checkRequest() error {
 		if failures := p.Failures(); len(failures) > 0 {
 			return fmt.Errorf("found no server named %q, but could not read %w", name, failures[0])
 		}
-		return BadRequest(fmt.Sprintf("no server is named %q; `lazymcp setup status` lists them", name))
+		return RequestError(fmt.Sprintf("no server is named %q; `lazymcp setup status` lists them", name))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package rewriter
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 )
@@ -11,7 +12,12 @@ import (
 // plan that differs from the one before, as clients rewrite their files all day for
 // reasons of their own. If visit returns false, the next change brings the same plan again.
 func (p *Plan) Watch(ctx context.Context, interval time.Duration, visit func(*Plan) (done bool)) error {
-	last := "none yet"
+	hasState := func() bool {
+		_, err := os.Stat(string(p.Programs.State))
+		return err == nil
+	}
+	const unseen = "unlike any plan's gist"
+	last, inUse := unseen, hasState()
 	for {
 		// The stamp is taken before the scan, so that no change can fall between the two.
 		stamp := p.Scan.Stamp()
@@ -19,15 +25,19 @@ func (p *Plan) Watch(ctx context.Context, interval time.Duration, visit func(*Pl
 		if err != nil {
 			return err
 		}
+		// Without the record, a purge would look like a home that was never set up.
+		if inUse && !hasState() {
+			return fmt.Errorf("%s has been removed; run `lazymcp setup` to start again", p.Programs.State)
+		}
 		p = next
 		if gist := p.gist(); gist != last {
 			last = gist
 			// Once applied, the same plan is news again: the client has reverted it.
 			if !visit(p) || p.Scan.Stamp() != stamp && gist != "" {
-				last = "none yet"
+				last = unseen
 			}
 		}
-		if !p.Scan.Wait(ctx, stamp, interval) {
+		if inUse = inUse || hasState(); !p.Scan.Wait(ctx, stamp, interval) {
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package scanner
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"lazymcp/configs"
@@ -126,8 +127,8 @@ func (m Machine) obstacle(e *Entry) string {
 		return "its command or args hold something other than strings"
 	case strings.TrimSpace(e.Server[0]) == "":
 		return "its command is empty"
-	case !slices.Contains([]string{"", "stdio", "local"}, e.Node.Get("type").Text()):
-		return "its type is not stdio"
+	case !slices.Contains([]string{"", "null", "stdio", "local"}, e.Node.Get("type").Text()):
+		return "its type is " + strconv.Quote(e.Node.Get("type").Text()) + ", not stdio"
 	case m.isCommandLine(e):
 		return "a whole command line is in `command`; move the arguments to `args`"
 	}

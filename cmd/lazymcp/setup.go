@@ -91,7 +91,7 @@ func (o *setupOptions) plan() (*planView, error) {
 		return nil, err
 	}
 	plan, err := rewriter.NewPlan(machine, programs, o.Request)
-	if _, bad := errors.AsType[rewriter.BadRequest](err); bad {
+	if _, bad := errors.AsType[rewriter.RequestError](err); bad {
 		return nil, usageError{err}
 	} else if err != nil {
 		return nil, err

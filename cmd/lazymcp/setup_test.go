@@ -96,7 +96,7 @@ func copySamples(tb testing.TB) testkit.Home {
 	return home
 }
 
-func mustSetup(tb testing.TB, home testkit.Home, args ...string) *os.ProcessState {
+func mustSetup(tb testing.TB, home testkit.Home, args ...string) *os.ProcessState { //nolint:unparam // the Linux benchmark reads it
 	tb.Helper()
 	cmd := home.Command(setupProgram(tb), append([]string{"setup"}, args...)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -140,7 +140,7 @@ func TestSetupKilledAtAnyPointLeavesWholeFiles(t *testing.T) {
 			time.Sleep(100 * time.Microsecond)
 		}
 		_ = cmd.Process.Kill()
-		<-ended
+		t.Log(stage, <-ended)
 		killed := configsIn(home)
 		for name := range before {
 			if killed[name] != before[name] && killed[name] != after[name] {

@@ -78,7 +78,7 @@ func (v *planView) verify(ctx context.Context, how verify.Options) error {
 			return errors.New("interrupted")
 		}
 		lead := columns(widths, labels[i])
-		_, skipped := errors.AsType[verify.Skipped](err)
+		_, skipped := errors.AsType[verify.SkipError](err)
 		switch {
 		case skipped:
 			v.hang(lead+faint("skipped  "), v.text(err.Error()))

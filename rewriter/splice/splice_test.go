@@ -209,6 +209,7 @@ func TestWrapChangesNothingElseAndUndoIsTheIdentity(t *testing.T) {
 }
 
 func fuzz(f *testing.F, format document.Format, seeds ...string) {
+	f.Helper()
 	for _, seed := range seeds {
 		f.Add(seed)
 	}

@@ -35,23 +35,23 @@ type Report struct {
 	Direct, Wrapped time.Duration
 }
 
-// Skipped is the error for an entry that must not or cannot be started here.
-type Skipped string
+// SkipError is the error for an entry that must not or cannot be started here.
+type SkipError string
 
-func (e Skipped) Error() string { return string(e) }
+func (e SkipError) Error() string { return string(e) }
 
 // Entry verifies a wrapped entry in each era of the protocol that its server speaks.
 // Its errors have secrets masked.
 func Entry(ctx context.Context, m scanner.Machine, e *scanner.Entry, options Options) (Report, error) {
 	switch {
 	case !e.Wrapped():
-		return Report{}, Skipped("not wrapped")
+		return Report{}, SkipError("not wrapped")
 	case !e.File.Editable():
-		return Report{}, Skipped("in a project's file; name the project with --project")
+		return Report{}, SkipError("in a project's file; name the project with --project")
 	case e.Rule != "":
-		return Report{}, Skipped(e.Rule)
+		return Report{}, SkipError(e.Rule)
 	case e.Disabled():
-		return Report{}, Skipped("disabled")
+		return Report{}, SkipError("disabled")
 	}
 	argv := m.ExpandAll(e, e.Argv())
 	env, err := m.Environment(e)
@@ -59,7 +59,7 @@ func Entry(ctx context.Context, m scanner.Machine, e *scanner.Entry, options Opt
 		return Report{}, err
 	}
 	if strings.Contains(strings.Join(slices.Concat(argv, e.Env()), " "), "${input:") {
-		return Report{}, Skipped("it needs an input that only " + e.File.Client.Name + " can ask for")
+		return Report{}, SkipError("it needs an input that only " + e.File.Client.Name + " can ask for")
 	}
 	command := func(argv []string) process.Command {
 		return process.Command{Name: argv[0], Args: argv[1:], Env: env, Dir: m.WorkDir(e)}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // Format is a config's syntax.
@@ -48,6 +49,15 @@ func Parse(format Format, text string) (*Document, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// syntaxError places a parser's complaint. Both parsers name a byte where the culprit is
+// a character, such as the curly quote or no-break space of a pasted snippet.
+func syntaxError(text string, offset int, complaint string) error {
+	if r, size := utf8.DecodeRuneInString(text[offset:]); size > 1 {
+		complaint = fmt.Sprintf("unexpected character %#U; retype it", r)
+	}
+	return fmt.Errorf("line %d: %s", 1+strings.Count(text[:offset], "\n"), complaint)
 }
 
 // Line returns the number of the line that holds a byte.

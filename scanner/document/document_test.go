@@ -16,6 +16,8 @@ func TestErrorsNameTheLineAndCause(t *testing.T) {
 		{JSON, "{\n\"a\": {", "line 2: unexpected end"},
 		{JSON, "{} /* open", "line 1"},
 		{JSON, "{\"a\": [ /* , */ ],\n\"b\": [,]}", "line 2: invalid character ','"},
+		{JSON, "{\n“a”: 1}", "line 2: unexpected character U+201C"},
+		{TOML, "\na =\u00a01", "line 2: unexpected character U+00A0"},
 		{JSON, "{}{}", "after top-level value"},
 		{JSON, "[]", "does not hold a JSON object"},
 		{JSON, "\xff\xfe{\x00", "UTF-16"},

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -54,7 +53,7 @@ func blank(body string) string {
 func jsonError(body string) error {
 	err := json.Unmarshal([]byte(body), &struct{}{})
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: %w", 1+strings.Count(body[:max(syntax.Offset-1, 0)], "\n"), err)
+		return syntaxError(body, int(max(syntax.Offset-1, 0)), err.Error())
 	}
 	return errors.New("it is not valid JSON")
 }

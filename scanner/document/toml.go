@@ -2,7 +2,6 @@ package document
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -14,8 +13,10 @@ func (d *Document) parseTOML(body string, offset int) error {
 	// The parser below accepts repeated keys; the decoder does not.
 	if err := toml.Unmarshal(data, &map[string]any{}); err != nil {
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := decode.Position()
-			return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
+			line, column := decode.Position()
+			lines := strings.SplitN(body, "\n", max(line, 1))
+			at := len(body) - len(lines[len(lines)-1]) + max(column-1, 0)
+			return syntaxError(body, min(at, len(body)), strings.TrimPrefix(err.Error(), "toml: "))
 		}
 		return err
 	}
