@@ -133,14 +133,14 @@ func TestCatalogKey(t *testing.T) {
 			w.wantStarts(2)
 			w.wantLog(test.miss)
 			c.Close()
-			w.eachStoredFile(func(path string, data []byte) { testkit.Equal(t, strings.Contains(string(data), "hunter2"), false) })
+			w.eachStoredFile(func(_ string, data []byte) { testkit.Equal(t, strings.Contains(string(data), "hunter2"), false) })
 		})
 	}
 }
 
 func (w *world) eachStoredFile(visit func(path string, data []byte)) {
 	w.Helper()
-	err := filepath.WalkDir(w.home.Path(".lazymcp"), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(w.home.Path(".lazymcp"), func(path string, _ fs.DirEntry, err error) error {
 		if data, unreadable := os.ReadFile(path); err == nil && unreadable == nil {
 			visit(path, data)
 		}

@@ -85,7 +85,9 @@ func (c Config) Catalogs() *catalog.Store {
 // Sharing returns what sessions must agree on, besides their protocol, to share a server.
 func (c Config) Sharing() []catalog.Fact {
 	return append(slices.Clip(c.Launch.Facts), catalog.Fact{Name: "the command line", Value: c.Salt.Hash(c.Launch.Server...)},
-		catalog.Fact{Name: "the launch settings", Value: strconv.FormatBool(c.HeaderFraming) + strconv.FormatBool(c.ExactCommand)})
+		catalog.Fact{Name: "the launch settings", Value: strconv.FormatBool(c.HeaderFraming) + strconv.FormatBool(c.ExactCommand)},
+		// One entry's word that a variable does not matter must not hand its value to another entry.
+		catalog.Fact{Name: "the ignored variables", Value: strings.Join(c.IgnoreEnv, ",")})
 }
 
 func (c *Config) prepareLocal(stderr io.Writer) {

@@ -124,12 +124,15 @@ func (s *Session) whyWake(m jsonrpc.Message) string {
 
 // record stores an answer, if the server is still as every session would find it.
 func (s *Session) record(l *link, client catalog.Client, method string, answer catalog.Answer) {
-	if l.used || client.Version == "" {
+	if l.called || client.Version == "" {
 		return
 	}
 	if err := s.checkStrict(l, client, method, answer); err != nil {
 		s.cfg.Log.Printf("refused: %v", err)
 		s.end(l, err)
+		return
+	}
+	if l.used {
 		return
 	}
 	rec := s.recordingFor(client)
@@ -192,6 +195,8 @@ func (s *Session) recordList(l *link, client catalog.Client, method string, firs
 		s.record(l, client, method, catalog.Answer{Pages: pages})
 	case gjson.Get(first.Error, "code").Int() == jsonrpc.CodeMethodNotFound:
 		s.record(l, client, method, catalog.Answer{Error: first.Error})
+	case s.cfg.Strict && method == jsonrpc.ListTools && !l.ready:
+		s.end(l, errors.New("the server did not list its tools, so strict mode cannot check them: "+gjson.Get(first.Error, "message").Str))
 	}
 }
 

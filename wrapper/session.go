@@ -144,14 +144,12 @@ func (s *Session) Close(wait, grace time.Duration) {
 }
 
 // within waits for a channel, but no longer than limit.
-func within(limit time.Duration, done <-chan struct{}) bool {
+func within(limit time.Duration, done <-chan struct{}) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	select {
 	case <-done:
-		return true
 	case <-timer.C:
-		return false
 	}
 }
 

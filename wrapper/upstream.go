@@ -45,7 +45,7 @@ type Start struct {
 // Who returns the client as the server will know it.
 func (s Start) Who() catalog.Client { return cmp.Or(s.Client, s.Probe) }
 
-// ErrTryAgain, wrapped in the error of Relay, says that another start may well succeed.
+// ErrTryAgain in the error of Relay says that another start may well succeed.
 // The session tries one if the server had been asked nothing but discovery.
 var ErrTryAgain = errors.New("try again")
 

@@ -50,13 +50,17 @@ func (l Log) append(text string) {
 	if err != nil {
 		return
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }()
 	var b strings.Builder
 	if info, err := f.Stat(); err == nil && info.Size() == 0 {
 		b.WriteString(header)
 	}
 	now := time.Now().UTC().Format(stamp)
 	for line := range strings.Lines(text) {
+		// Servers in debug mode echo their traffic on stderr.
+		if strings.Contains(line, `"jsonrpc"`) {
+			continue
+		}
 		line = strings.TrimRight(line, "\r\n")
 		fmt.Fprintf(&b, "%s [%d] %s\n", now, os.Getpid(), secret.Printable(line[:min(len(line), maxLine)]))
 	}

@@ -30,8 +30,7 @@ func (s *stderr) Write(p []byte) (int, error) {
 		if part[len(part)-1] != '\n' {
 			break
 		}
-		// Servers in debug mode echo their traffic, and logs hold no message bodies.
-		if line := bytes.TrimSpace(s.line); len(line) > 0 && !bytes.Contains(line, []byte(`"jsonrpc"`)) {
+		if line := bytes.TrimSpace(s.line); len(line) > 0 {
 			text.WriteString("stderr: " + string(line) + "\n")
 		}
 		s.line = s.line[:0]

@@ -39,7 +39,8 @@ func TestNamedServers(t *testing.T) {
 		"--config", w.serverFile("one", "shared", ""), "--config", w.serverFile("own", "session", ""))
 	testkit.Equal(t, w.server.Starts(), 0)
 
-	testkit.Equal(t, pid(w.client(socket, "own")) != pid(w.client(socket, "own")), true)
+	first := pid(w.client(socket, "own"))
+	testkit.Equal(t, pid(w.client(socket, "own")) != first, true)
 	c := w.client(socket, "one")
 	shared := pid(c)
 	testkit.Equal(t, c.Close(), 0)

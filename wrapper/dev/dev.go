@@ -124,11 +124,13 @@ func (o *overlay) withTool(page jsonrpc.Message, first bool) string {
 	description := "Restart the MCP server under development so that it runs the code as it is now, and report " +
 		"which tools changed. If the new code fails to start, the running server stays."
 	var tools []string
-	for _, tool := range gjson.Get(page.Result, "tools").ForEach {
+	own := gjson.Get(page.Result, "tools").Array()
+	for _, tool := range own {
 		if tool.Get("name").Str != o.Tool {
 			tools = append(tools, tool.Raw)
-			continue
 		}
+	}
+	if len(tools) < len(own) {
 		description += " " + o.clash()
 		o.warning.Do(func() { fmt.Fprintln(o.stderr, "lazymcp:", o.clash()) })
 	}
