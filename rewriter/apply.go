@@ -22,6 +22,8 @@ type Outcome struct {
 	Changed   []*Item
 	// Failures name the files and entries that were left as they were.
 	Failures []error
+	// Unrecorded says why the user's choices could not be stored.
+	Unrecorded error
 }
 
 // Files returns the files that changed.
@@ -73,9 +75,7 @@ func (p *Plan) Apply() (*Outcome, error) {
 			}
 		}
 	}
-	if err := record.Save(); err != nil {
-		outcome.Failures = append(outcome.Failures, fmt.Errorf("cannot record your choices: %w", err))
-	}
+	outcome.Unrecorded = record.Save()
 	return outcome, nil
 }
 

@@ -221,7 +221,10 @@ func (v *planView) apply() error {
 	case len(outcome.Failures) == 0:
 		v.line("No config needed to change.")
 	}
-	return v.fail(outcome.Failures)
+	if err = v.fail(outcome.Failures); outcome.Unrecorded != nil {
+		return fmt.Errorf("cannot record your choices, so `lazymcp setup update` may not follow them: %w", outcome.Unrecorded)
+	}
+	return err
 }
 
 func (v *planView) changed(outcome *rewriter.Outcome) {
