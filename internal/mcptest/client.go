@@ -237,7 +237,8 @@ func WantError(tb testing.TB, reply jsonrpc.Message, wants ...string) {
 func (c *Client) Open() string {
 	c.tb.Helper()
 	c.Modern = true
-	if reply := c.Request(jsonrpc.Discover, ""); reply.Error == "" {
+	reply := c.Request(jsonrpc.Discover, "")
+	if versions := gjson.Get(reply.Result, "supportedVersions"); reply.Error == "" && (!versions.Exists() || strings.Contains(versions.Raw, "2026-07-28")) {
 		return reply.Result
 	}
 	return c.Initialize()

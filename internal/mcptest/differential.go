@@ -3,6 +3,7 @@ package mcptest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	sdkrpc "github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"lazymcp/internal/journal"
@@ -150,7 +152,10 @@ func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 }
 
 func render(result any, err error) string {
-	if err != nil {
+	// The SDK words a server's error differently on each transport.
+	if wire, ok := errors.AsType[*sdkrpc.Error](err); ok {
+		return "error: " + render(wire, nil)
+	} else if err != nil {
 		return "error: " + err.Error()
 	}
 	text, err := json.Marshal(result)

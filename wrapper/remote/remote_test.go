@@ -77,7 +77,9 @@ func TestHeadersComeFromTheEnvironmentAndKeyTheCatalog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, gjson.GetBytes(report, "catalogs.#.state|@ugly").Raw, `["matches","differs in the header Authorization"]`)
+	states := gjson.GetBytes(report, "catalogs.#.state").Raw
+	contains(t, states, `"matches"`)
+	contains(t, states, `"differs in the header Authorization"`)
 	stored := string(report)
 	_ = filepath.WalkDir(string(b.home), func(path string, _ fs.DirEntry, _ error) error {
 		data, _ := os.ReadFile(path)

@@ -102,7 +102,7 @@ func (c *Client) Request(method, members string) (string, error) {
 func (c *Client) Open() (err error) {
 	c.Version = modernVersion
 	probe := c.send(jsonrpc.Discover, "")
-	if c.Greeting, err = await(probe, probePatience); err == nil {
+	if c.Greeting, err = await(probe, probePatience); err == nil && !offersOnlyOlder(c.Greeting) {
 		return nil
 	}
 	c.Version = legacyVersion
@@ -117,6 +117,13 @@ func (c *Client) Open() (err error) {
 		c.Version, c.Greeting, err = modernVersion, greeting, nil
 	}
 	return err
+}
+
+// offersOnlyOlder reports whether a server that answers the probe still needs initialize, as
+// the Go SDK's does when it keeps HTTP sessions.
+func offersOnlyOlder(discovery string) bool {
+	versions := gjson.Get(discovery, "supportedVersions")
+	return versions.Exists() && !versions.Get(`#(=="`+modernVersion+`")`).Exists()
 }
 
 // List returns the items of a list, from all of its pages.
