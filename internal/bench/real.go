@@ -75,7 +75,7 @@ func sampleClients(st *stage) ([]float64, error) {
 	for _, client := range []e2e.Client{e2e.Codex, e2e.ClaudeCode} {
 		config, runs := st.home.Path(client.ConfigFile()), 1
 		if _, err := os.Stat(config); err != nil {
-			runs++ // the first sets the client up, and fills the catalogs for it
+			runs += 2 // to fill the catalogs, which takes two sessions if Claude Code gives up on a slow probe
 			if err := state.WriteFile(config, []byte(client.Config(st.entries...))); err != nil {
 				return nil, err
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"lazymcp/internal/e2e"
 	"lazymcp/internal/testkit"
@@ -48,6 +49,21 @@ func (m *machine) session(project string) *e2e.Session {
 	m.t.Helper()
 	dir := filepath.Dir(m.home.Write(m.t, project+"/README.md", ""))
 	return e2e.Start(m.t, m.client, m.home, e2e.Options{Dir: dir, Approve: m.names})
+}
+
+// record holds the first wrapped session, which fills the catalogs, and returns its tools.
+func (m *machine) record(project string) map[string]string {
+	m.t.Helper()
+	s := m.session(project)
+	tools := s.Tools()
+	s.End(m.t)
+	// On a busy machine Claude Code may give up on server/discover and use the old protocol.
+	// Its next session, answered at once, uses the new one, which has yet to be recorded.
+	const claudeProbeTimeout = 3 * time.Second
+	if m.client == e2e.ClaudeCode && s.FirstRequest > claudeProbeTimeout {
+		m.session(project).End(m.t)
+	}
+	return tools
 }
 
 func (m *machine) lazymcp(args ...string) string {

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"lazymcp/internal/testkit"
 )
 
@@ -91,8 +93,15 @@ func Open(client Client, home testkit.Home, opts Options) (*Session, error) {
 }
 
 // Tools returns the MCP tools that the model is being offered now: the JSON of each
-// definition, by the client's name for it.
-func (s *Session) Tools() map[string]string { return s.client.tools(s.turn.body) }
+// definition, by the client's name for it. Keys are sorted, because Claude Code orders
+// them differently in the two protocol eras.
+func (s *Session) Tools() map[string]string {
+	tools := s.client.tools(s.turn.body)
+	for name, definition := range tools {
+		tools[name] = gjson.Get(definition, `@pretty:{"sortKeys":true}|@ugly`).Raw
+	}
+	return tools
+}
 
 // Call has the model ask for a tool, whether or not it was offered, and returns the text
 // that the client gives back. The arguments are JSON.

@@ -41,14 +41,12 @@ func TestSetupMakesServersLazy(t *testing.T) {
 		}
 		m.lazymcp("setup", "--yes")
 
-		first := m.session("project")
-		sameTools(t, first, offered)
-		first.End(t)
+		sameTools(t, m.record("project"), offered)
 		m.wantStarted("the first wrapped session", "context7", "everything")
 		m.wantNothingRunning()
 
 		second := m.session("project")
-		sameTools(t, second, offered)
+		sameTools(t, second.Tools(), offered)
 		m.wantStarted("the second session")
 		if got := second.Call(t, "everything", "get-sum", `{"a":2,"b":3}`); strings.Contains(got, "is 5") {
 			t.Fatalf("the excluded tool ran: %s", got)
@@ -56,7 +54,7 @@ func TestSetupMakesServersLazy(t *testing.T) {
 		m.wantStarted("asking for the excluded tool")
 		contains(t, second.Call(t, "everything", "echo", `{"message":"hi"}`), "Echo: hi")
 		m.wantStarted("a call", "everything")
-		sameTools(t, second, offered)
+		sameTools(t, second.Tools(), offered)
 		second.End(t)
 		m.wantNothingRunning()
 
@@ -64,7 +62,7 @@ func TestSetupMakesServersLazy(t *testing.T) {
 		m.wantStarted("the third session")
 		queryDocs(t, third, "hooks")
 		m.wantStarted("a call", "context7")
-		sameTools(t, third, offered)
+		sameTools(t, third.Tools(), offered)
 		third.End(t)
 		m.wantNothingRunning()
 
@@ -91,9 +89,9 @@ func (m *machine) excludeGetSum() {
 }
 
 // sameTools compares whole definitions, not only names.
-func sameTools(t *testing.T, s *e2e.Session, want map[string]string) {
+func sameTools(t *testing.T, got, want map[string]string) {
 	t.Helper()
-	if got := s.Tools(); !maps.Equal(got, want) {
+	if !maps.Equal(got, want) {
 		t.Fatalf("the model is offered\n%v\nwant\n%v", got, want)
 	}
 }

@@ -14,7 +14,7 @@ func TestSessionsInDifferentProjectsShareOneProcess(t *testing.T) {
 		m := newMachine(t, client, map[string]e2e.Package{"context7": e2e.Context7})
 		m.lazymcp("setup", "--yes")
 		contains(t, m.config(), "--any-dir")
-		m.session("first").End(t)
+		m.record("first")
 		m.wantStarted("the first session", "context7")
 		m.wantNothingRunning()
 
