@@ -97,18 +97,25 @@ func (s *Session) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Post takes a message from a front that serves other servers too. It never waits for the
+// Post takes messages from a front that serves other servers too. It never waits for the
 // server and never writes to the client before returning, so it may be called under a lock.
-// The line is not copied, and must not be a view of a buffer.
-func (s *Session) Post(line string) {
-	m := jsonrpc.Parse(line)
+// The lines are not copied, and must not be views of a buffer.
+func (s *Session) Post(lines ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if m.Kind == jsonrpc.Request && s.link != nil && s.link.out.Backlog() > jsonrpc.MaxMessage {
-		s.out.Put(s.errorLine(m.ID, errors.New("the request was not sent: the server has yet to read 64 MiB of earlier ones")))
-		return
+	deaf := false
+	if l := s.link; l != nil {
+		deaf = l.out.Backlog() > jsonrpc.MaxMessage
+		l.out.Cork()
+		defer l.out.Release()
 	}
-	s.fromClient(m)
+	for _, line := range lines {
+		if m := jsonrpc.Parse(line); deaf && m.Kind == jsonrpc.Request {
+			s.out.Put(s.errorLine(m.ID, errors.New("the request was not sent: the server has yet to read 64 MiB of earlier ones")))
+		} else {
+			s.fromClient(m)
+		}
+	}
 	s.publishSoon()
 }
 

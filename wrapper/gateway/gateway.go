@@ -28,6 +28,7 @@ type Gateway struct {
 	mu      sync.Mutex
 	closed  bool
 	spoke   bool          // something has been sent to the client
+	told    []*server     // those with unsent lines
 	drained chan struct{} // closed when open becomes empty, for Close
 	lastID  int           // numbers our requests to the servers and to the client
 
@@ -83,14 +84,14 @@ func newGateway(config *Config, dir state.Dir, client io.Writer) *Gateway {
 func (g *Gateway) Write(p []byte) (int, error) {
 	g.mu.Lock()
 	if g.closed {
-		g.mu.Unlock()
+		g.unlock()
 		return 0, io.ErrClosedPipe
 	}
 	g.out.Cork()
 	g.spoke = false
 	jsonrpc.Each(p, g.fromClient)
 	spoke := g.spoke
-	g.mu.Unlock()
+	g.unlock()
 	if !spoke {
 		// A flush would wait behind a server that floods the client.
 		g.out.Release()
@@ -147,7 +148,7 @@ func (g *Gateway) notify(m jsonrpc.Message) {
 	case jsonrpc.RootsChanged:
 		for _, s := range g.servers {
 			if s.session != nil && !s.modern {
-				s.session.Post(strings.Clone(m.Line))
+				s.tell(strings.Clone(m.Line))
 			}
 		}
 	}
@@ -219,9 +220,20 @@ func (g *Gateway) nextID() int {
 	return g.lastID
 }
 
+// unlock posts what the servers were told meanwhile, so that each gets it in one write.
+func (g *Gateway) unlock() {
+	for _, s := range g.told {
+		s.session.Post(s.unsent...)
+		clear(s.unsent)
+		s.unsent = s.unsent[:0]
+	}
+	g.told = g.told[:0]
+	g.mu.Unlock()
+}
+
 func (g *Gateway) locked(f func()) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
+	defer g.unlock()
 	f()
 }
 
@@ -237,7 +249,7 @@ func (g *Gateway) Close(wait, grace time.Duration) {
 	if len(g.open) > 0 && wait > 0 && g.drained == nil {
 		drained := make(chan struct{})
 		g.drained = drained
-		g.mu.Unlock()
+		g.unlock()
 		select {
 		case <-drained:
 		case <-time.After(wait):
@@ -251,7 +263,7 @@ func (g *Gateway) Close(wait, grace time.Duration) {
 			stopping.Go(func() { session.Close(0, grace) })
 		}
 	}
-	g.mu.Unlock()
+	g.unlock()
 	stopping.Wait()
 	g.out.WaitUpTo(max(wait, grace))
 }

@@ -68,7 +68,7 @@ func (c *call) gather(wanted map[string]gjson.Result, state gjson.Result) {
 		p.add(members)
 		c.number = g.nextID()
 		s.calls[c.number] = c
-		s.session.Post(jsonrpc.NewRequest(strconv.Itoa(c.number), c.method, p.text()))
+		s.tell(jsonrpc.NewRequest(strconv.Itoa(c.number), c.method, p.text()))
 	}
 	if c.asked = nil; len(wanted) == 0 {
 		g.after(retryPause, again)

@@ -17,6 +17,8 @@ const (
 	// longer is listed as last known, and the client is told if that was wrong.
 	listPatience = time.Second
 	maxPages     = 1000
+	// largeList is where the memory that reading and joining a list took is worth giving back.
+	largeList = 64 << 10
 )
 
 // kindID is an index of kinds. Those below tasks are the ones that a catalog holds.
@@ -56,8 +58,11 @@ func (s *server) adopt(k kindID, list string) {
 	for _, item := range gjson.Parse(list).ForEach {
 		p := newPatch(item.Raw)
 		name := p.Get(kinds[k].key)
-		if name.Type != gjson.String || names[name.Str] || k == tools && !s.allows(name.Str) ||
-			k <= prompts && len(prefix)+len(name.Str) > maxName {
+		if name.Type != gjson.String || names[name.Str] || k == tools && !s.allows(name.Str) {
+			continue
+		}
+		if k <= prompts && len(prefix)+len(name.Str) > maxName {
+			s.overlong = prefix + name.Str
 			continue
 		}
 		if len(names) > 0 {
@@ -133,7 +138,11 @@ func (g *Gateway) answerList(r *request, k kindID) {
 			items = append(items, s.public[k])
 		}
 	}
-	g.succeed(r, `"`+kinds[k].items+`":[`+strings.Join(items, ",")+`]`)
+	list := strings.Join(items, ",")
+	g.succeed(r, `"`+kinds[k].items+`":[`+list+`]`)
+	if len(list) > largeList {
+		jsonrpc.Reclaim()
+	}
 }
 
 // update asks the session for a list, and adopts it if that is allowed.
@@ -194,11 +203,7 @@ func (s *server) fetch(k kindID, done func(list string, err error)) {
 // checkCatalog refuses live tools that are not those of the catalog, which may have been
 // recorded again since the gateway opened.
 func (s *server) checkCatalog(live []string) error {
-	recorded := &s.recording
-	if fresh, _ := s.read(); fresh != nil {
-		recorded = fresh
-	}
-	changes := wrapper.Compare(jsonrpc.ListTools, recorded.page(tools), live)
+	changes := wrapper.Compare(jsonrpc.ListTools, s.reread(&s.recording).page(tools), live)
 	if changes.Empty() {
 		return nil
 	}

@@ -56,18 +56,13 @@ func (g *Gateway) owner(k kindID, public string) (s *server, name string) {
 
 // checkNames refuses a tool or prompt that no client could call.
 func (s *server) checkNames() error {
+	if s.overlong != "" {
+		return fmt.Errorf("%s: the name %.200q is longer than %d characters; shorten the alias, or put a tool in disabledTools", s.alias, s.overlong, maxName)
+	}
 	for _, k := range [...]kindID{tools, prompts} {
-		for _, item := range gjson.Parse(s.lists[k]).ForEach {
-			name := item.Get("name").Str
-			public := s.prefix(k) + name
-			if k == tools && !s.allows(name) {
-				continue
-			}
-			if len(public) > maxName {
-				return fmt.Errorf("%s: the name %q is longer than %d characters; shorten the alias, or put a tool in disabledTools", s.alias, public, maxName)
-			}
+		for name := range s.names[k] {
 			if other := s.rival(k, name); other != nil {
-				return fmt.Errorf("%s and %s both have something named %q; change one of the aliases", other.alias, s.alias, public)
+				return fmt.Errorf("%s and %s both have something named %q; change one of the aliases", other.alias, s.alias, s.prefix(k)+name)
 			}
 		}
 	}

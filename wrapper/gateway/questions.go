@@ -49,7 +49,7 @@ func (g *Gateway) lacks(method string, params gjson.Result) string {
 // question takes a request from a server of the older protocol.
 func (s *server) question(m jsonrpc.Message) {
 	if m.Method == jsonrpc.Ping {
-		s.session.Post(jsonrpc.NewResult(m.ID, "{}"))
+		s.tell(jsonrpc.NewResult(m.ID, "{}"))
 		return
 	}
 	s.stirs++
@@ -62,13 +62,13 @@ func (s *server) question(m jsonrpc.Message) {
 	q.id = strings.Clone(m.ID)
 	q.done = func(reply jsonrpc.Message) {
 		if reply.Error != "" {
-			s.session.Post(reply.WithID(q.id))
+			s.tell(reply.WithID(q.id))
 			return
 		}
 		result := newPatch(reply.Result)
 		task := result.Get(jsonrpc.MetaRelatedTask)
 		result.replace(task, s.ownTask(task))
-		s.session.Post(jsonrpc.NewResult(q.id, result.text()))
+		s.tell(jsonrpc.NewResult(q.id, result.text()))
 	}
 	if s.g.initialized {
 		s.g.put(q)
@@ -80,7 +80,7 @@ func (s *server) question(m jsonrpc.Message) {
 }
 
 func (s *server) refuse(id string, code int, why string) {
-	s.session.Post(jsonrpc.NewError(id, code, ownPrefix+why))
+	s.tell(jsonrpc.NewError(id, code, ownPrefix+why))
 }
 
 func (s *server) newQuestion(method string, p *patch) *question {
@@ -116,7 +116,7 @@ func (g *Gateway) answered(m jsonrpc.Message) {
 
 func (g *Gateway) questionProgress(m jsonrpc.Message) {
 	if q := g.questions[int(m.Param("progressToken").Int())]; q != nil && q.token != "" {
-		q.server.session.Post(strings.Clone(jsonrpc.Replace(m.Line, "params.progressToken", q.token)))
+		q.server.tell(strings.Clone(jsonrpc.Replace(m.Line, "params.progressToken", q.token)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,7 @@ type recording struct {
 	greeting string             // the result of its handshake
 	lists    [len(kinds)]string // each a JSON array
 	habits   catalog.Habits
+	file     fs.FileInfo // as it was just before it was read
 }
 
 func (r *recording) handshake() string {
@@ -72,6 +74,7 @@ func (e *entry) write(r *recording) error {
 
 // read returns what the catalog file holds, or nil if there is none and discovery is deferred.
 func (e *entry) read() (*recording, error) {
+	info, _ := os.Stat(e.catalog)
 	file, err := settings.Read(e.catalog)
 	var r *recording
 	switch {
@@ -87,7 +90,20 @@ func (e *entry) read() (*recording, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; run %s", e.alias, err, e.refresh)
 	}
+	r.file = info
 	return r, nil
+}
+
+// reread returns a newer recording if a snapshot has made one, so that it takes effect in a
+// running gateway. If the file has become unusable, the last one still stands.
+func (e *entry) reread(last *recording) *recording {
+	if now, err := os.Stat(e.catalog); err != nil || os.SameFile(now, last.file) && now.ModTime().Equal(last.file.ModTime()) {
+		return last
+	}
+	if r, _ := e.read(); r != nil && r.modern == last.modern {
+		return r
+	}
+	return last
 }
 
 func (e *entry) parse(object gjson.Result) (*recording, error) {
@@ -132,15 +148,11 @@ type store struct {
 	habits atomic.Pointer[catalog.Habits]
 }
 
-// Load reads the file afresh, so that a new snapshot takes effect in a running gateway.
-// If the file has become unusable, what it last held still stands.
 func (s *store) Load(catalog.Client) (*catalog.Catalog, error) {
 	if s.last == nil {
 		return nil, errors.New("the server is being discovered")
 	}
-	if r, _ := s.entry.read(); r != nil && r.modern == s.last.modern {
-		s.last = r
-	}
+	s.last = s.entry.reread(s.last)
 	c := &catalog.Catalog{Habits: s.last.habits, Answers: map[string]catalog.Answer{
 		s.last.handshake(): {Pages: []string{s.last.greeting}},
 		jsonrpc.ListTools:  {Pages: s.last.page(tools)},

@@ -234,7 +234,7 @@ func (c *call) abandon(reason string) {
 	c.request = nil
 	if s.calls[c.number] == c {
 		delete(s.calls, c.number)
-		s.session.Post(jsonrpc.NewCancellation(strconv.Itoa(c.number), reason))
+		s.tell(jsonrpc.NewCancellation(strconv.Itoa(c.number), reason))
 	}
 	c.dropQuestions()
 }

@@ -24,13 +24,15 @@ type server struct {
 	uncharted bool // it had no catalog
 
 	// What the client is offered.
-	public [len(kinds)]string // the items, with commas between them
-	names  [len(kinds)]map[string]bool
-	stale  bool // it has said that its tools changed, and has not been asked for them since
-	slow   bool // it owes a list that the client has stopped waiting for
+	public   [len(kinds)]string // the items, with commas between them
+	names    [len(kinds)]map[string]bool
+	overlong string // a name that is left out for its length
+	stale    bool   // it has said that its tools changed, and has not been asked for them since
+	slow     bool   // it owes a list that the client has stopped waiting for
 
 	session    *wrapper.Session // nil until its first use
 	store      *store
+	unsent     []string // lines for the session, until the gateway is unlocked
 	calls      map[int]*call
 	held       []*call    // calls that wait for its tools to be compared with the catalog
 	connecting []*request // the calls of the connect tool
@@ -104,7 +106,7 @@ func (s *server) greet(done func(jsonrpc.Message)) {
 // settleIn does what a client does right after the handshake.
 func (s *server) settleIn() {
 	if !s.modern {
-		s.session.Post(jsonrpc.NewNotification(jsonrpc.Initialized, ""))
+		s.tell(jsonrpc.NewNotification(jsonrpc.Initialized, ""))
 		s.setLevel(s.g.level)
 		return
 	}
@@ -126,7 +128,15 @@ func (s *server) ask(method, members string, done func(jsonrpc.Message)) *call {
 
 func (s *server) post(c *call) {
 	s.calls[c.number] = c
-	s.session.Post(c.line)
+	s.tell(c.line)
+}
+
+// tell queues a line for the server. It must not be a view of a buffer.
+func (s *server) tell(line string) {
+	if len(s.unsent) == 0 {
+		s.g.told = append(s.g.told, s)
+	}
+	s.unsent = append(s.unsent, line)
 }
 
 // failure returns the error in a response, if there is one.
@@ -155,7 +165,7 @@ func (in inbox) Write(p []byte) (int, error) {
 	g.mu.Lock()
 	g.out.Cork()
 	jsonrpc.Each(p, in.receive)
-	g.mu.Unlock()
+	g.unlock()
 	// A client that is gone shows as the end of its input.
 	_ = g.out.Flush()
 	return len(p), nil
