@@ -84,9 +84,8 @@ func (l Local) startDirectly(command process.Command) *process.Process {
 // child is the Upstream of a child process.
 type child struct {
 	Local
-	process  *process.Process
-	direct   bool // it is an npx package's program, started without npx
-	stopping atomic.Bool
+	process *process.Process
+	direct  bool // it is an npx package's program, started without npx
 
 	started  time.Time
 	took     atomic.Int64 // from started to its first message
@@ -113,7 +112,7 @@ func (c *child) Relay(client io.Writer) error {
 	var exit *process.ExitError
 	errors.As(c.process.Wait(), &exit)
 	err := c.withStderr(fmt.Errorf("%s ended (%s)", c.Command, exit.Status))
-	if c.direct && c.took.Load() == 0 && !c.stopping.Load() {
+	if c.direct && c.took.Load() == 0 {
 		npx.Forget(c.State, c.Process())
 		return TryAgain(err)
 	}
@@ -129,7 +128,6 @@ func (c *child) withStderr(err error) error {
 }
 
 func (c *child) Stop(grace time.Duration) {
-	c.stopping.Store(true)
 	c.measure()
 	c.process.Stop(grace)
 }

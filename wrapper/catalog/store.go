@@ -99,7 +99,14 @@ func (s *Store) Save(client Client, c *Catalog) error {
 }
 
 // Discard removes all of the server's catalogs, for every client and environment.
-func (s *Store) Discard() error { return os.RemoveAll(s.server) }
+func (s *Store) Discard() error {
+	for _, path := range append(newestFirst(s.server), newestFirst(filepath.Join(s.server, pinned))...) {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
 
 // Variant is one of a server's catalogs.
 type Variant struct {

@@ -73,10 +73,12 @@ func reach(socket string, since time.Time) (*conn, error) {
 		return nil, err
 	}
 	var starting *os.File
+	var pid int
 	defer func() { _ = starting.Close() }()
 	for pause, deadline := 200*time.Microsecond, time.Now().Add(startPatience); ; pause = min(pause*5/4, 20*time.Millisecond) {
+		failed := pid != 0 && !process.Alive(pid)
 		c, err := dial(socket)
-		if !errors.Is(err, ErrNotRunning) || time.Now().After(deadline) {
+		if !errors.Is(err, ErrNotRunning) || failed || time.Now().After(deadline) {
 			return c, err
 		}
 		if starting == nil {
@@ -85,7 +87,7 @@ func reach(socket string, since time.Time) (*conn, error) {
 				if c, err = dial(socket); err == nil {
 					return c, nil
 				}
-				err = spawn(socket, since)
+				pid, err = spawn(socket, since)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("the daemon could not be started: %w", err)
@@ -96,13 +98,13 @@ func reach(socket string, since time.Time) (*conn, error) {
 }
 
 // spawn starts this program as the daemon, with none of a session's secrets in its environment.
-func spawn(socket string, since time.Time) error {
+func spawn(socket string, since time.Time) (pid int, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if info, err := os.Stat(self); err != nil || info.ModTime().After(since) && info.ModTime().Before(time.Now()) {
-		return errors.New("lazymcp has been upgraded or removed since this session began")
+		return 0, errors.New("lazymcp has been upgraded or removed since this session began")
 	}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")

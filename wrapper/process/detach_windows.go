@@ -12,12 +12,13 @@ import (
 // Detach starts a program that outlives this one: with no console, none of our handles,
 // and outside the client's job, which would end it with the client. If the job forbids
 // that, it fails. args does not include the program's name.
-func Detach(path string, args, env []string, dir string) error {
+func Detach(path string, args, env []string, dir string) (pid int, err error) {
 	p, err := startDetached(append([]string{path}, args...), env, dir, nil, windows.CREATE_BREAKAWAY_FROM_JOB)
 	if err != nil {
-		return fmt.Errorf("cannot start %s outside the client's job: %w", path, err)
+		return 0, fmt.Errorf("cannot start %s outside the client's job: %w", path, err)
 	}
-	return p.Release()
+	pid = p.Pid
+	return pid, p.Release()
 }
 
 func startDetached(argv, env []string, dir string, stdin *os.File, flags uint32) (*os.Process, error) {

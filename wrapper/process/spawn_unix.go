@@ -105,22 +105,22 @@ func (ch *child) release() {
 
 // Detach starts a program that outlives this one: in its own session, and with none of
 // our descriptors. args does not include the program's name.
-func Detach(path string, args, env []string, dir string) error {
+func Detach(path string, args, env []string, dir string) (pid int, err error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { _ = null.Close() }()
 	// What the client left open for us is not marked close-on-exec, so it is closed by number.
 	files := slices.Repeat([]uintptr{closedFile}, highestInherited()+1)
 	files[0], files[1], files[2] = null.Fd(), null.Fd(), null.Fd()
-	pid, err := syscall.ForkExec(path, append([]string{path}, args...),
+	pid, err = syscall.ForkExec(path, append([]string{path}, args...),
 		&syscall.ProcAttr{Dir: dir, Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
 	if err != nil {
-		return fmt.Errorf("cannot start %s: %w", path, err)
+		return 0, fmt.Errorf("cannot start %s: %w", path, err)
 	}
 	go reap(pid)
-	return nil
+	return pid, nil
 }
 
 func highestInherited() int {
