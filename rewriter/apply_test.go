@@ -161,7 +161,10 @@ func TestAWatchEndsAtAPurge(t *testing.T) {
 		}
 		uninstall := planIn(t, home, Uninstall)
 		apply(t, uninstall)
-		return uninstall.Purge() == nil
+		if err := uninstall.Purge(); err != nil {
+			t.Fatal(err)
+		}
+		return true
 	})
 	if err == nil || !strings.Contains(err.Error(), "has been removed") {
 		t.Errorf("got %v", err)
