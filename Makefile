@@ -31,7 +31,7 @@ install: build
 test:
 	.ci/clean-env go test -count=1 $(TESTFLAGS) $(PKGS)
 
-test-windows: PKGS = ./backup ./cmd/lazymcp ./rewriter/... ./scanner/... ./service ./wrapper ./wrapper/dev ./wrapper/npx ./wrapper/process
+test-windows: PKGS = ./backup ./cmd/lazymcp ./rewriter/... ./scanner/... ./service ./wrapper ./wrapper/dev ./wrapper/gateway ./wrapper/npx ./wrapper/process
 test-windows:
 	.ci/test-windows $(PKGS) $(TESTFLAGS)
 
