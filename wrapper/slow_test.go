@@ -24,38 +24,15 @@ import (
 
 func TestAnswersEqualServerEverythings(t *testing.T) {
 	home, server := testkit.NewHome(t), e2e.Everything.Program()
-	call := func(name, arguments string) *mcp.CallToolParams {
-		return &mcp.CallToolParams{Name: name, Arguments: rawJSON(arguments)}
+	d := mcptest.EverythingDifferential(t)
+	d.Direct = func() mcp.Transport { return &mcp.CommandTransport{Command: home.Command(server)} }
+	d.Wrapped = func() mcp.Transport {
+		return &mcp.CommandTransport{Command: home.Command(testkit.Program(t, "cmd/lazymcp-run"),
+			"--name", "everything", "--policy", "idle", "--idle-timeout", "800ms", "--", server)}
 	}
-	mcptest.Differential{
-		Direct: func() mcp.Transport { return &mcp.CommandTransport{Command: home.Command(server)} },
-		Wrapped: func() mcp.Transport {
-			return &mcp.CommandTransport{Command: home.Command(testkit.Program(t, "cmd/lazymcp-run"),
-				"--name", "everything", "--policy", "idle", "--idle-timeout", "800ms", "--", server)}
-		},
-		// It asks for roots a moment after the handshake, and only then is it as later calls find it.
-		Settled: func(s *mcp.ClientSession) {
-			testkit.Eventually(t, "it has its last tool", func() bool {
-				tools, err := s.ListTools(t.Context(), nil)
-				return err == nil && slices.ContainsFunc(tools.Tools, func(tool *mcp.Tool) bool { return tool.Name == "get-roots-list" })
-			})
-		},
-		Sleep:   func() { mcptest.AwaitAsleep(t, home, "everything") },
-		Version: "2025-11-25",
-		Calls: []*mcp.CallToolParams{
-			call("echo", `{"message":"é<\n>"}`), call("echo", `{}`), call("get-sum", `{"a":1.5,"b":2}`), call("get-tiny-image", `{}`),
-			call("get-structured-content", `{"location":"Chicago"}`), call("get-roots-list", `{}`), call("absent", `{}`),
-			call("trigger-sampling-request", `{"prompt":"hi"}`), call("trigger-elicitation-request", `{}`),
-			call("trigger-long-running-operation", `{"duration":0.05,"steps":2}`),
-		},
-		Prompts: []string{"simple-prompt"}, Resources: []string{"demo://resource/static/document/architecture.md"},
-		Seed: 7, Sessions: 2, Steps: 40,
-	}.Run(t)
+	d.Sleep = func() { mcptest.AwaitAsleep(t, home, "everything") }
+	d.Run(t)
 }
-
-type rawJSON string
-
-func (r rawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
 
 func TestSoak(t *testing.T) {
 	t.Parallel()

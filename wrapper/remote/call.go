@@ -133,7 +133,7 @@ func (c *call) answer(m jsonrpc.Message) {
 	case c.done:
 		return
 	case m.Error != "":
-	case c.msg.Method == jsonrpc.Initialize:
+	case c.msg.Method == jsonrpc.Initialize && c.session.version == "":
 		c.session.version = strings.Clone(gjson.Get(m.Result, "protocolVersion").Str)
 		c.u.adopt(c.session)
 		c.u.listen(c.session)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -77,7 +78,8 @@ func ParseURL(text string) (*url.URL, error) {
 
 // client is shared by all sessions, so that they reuse each other's connections.
 var client = sync.OnceValue(func() *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone() // with its timeouts and proxy variables
+	transport := http.DefaultTransport.(*http.Transport).Clone() // which honours the proxy variables
+	transport.DialContext = (&net.Dialer{Timeout: 10 * time.Second}).DialContext
 	transport.MaxIdleConnsPerHost = 64
 	// A connection that died while the machine slept would otherwise swallow calls.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
@@ -173,10 +175,10 @@ func wait(ctx context.Context, done <-chan struct{}) bool {
 }
 
 // waitUpTo is wait with a limit. A nil channel makes it a sleep.
-func waitUpTo(ctx context.Context, limit time.Duration, done <-chan struct{}) bool {
+func waitUpTo(ctx context.Context, limit time.Duration, done <-chan struct{}) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return wait(ctx, done)
+	wait(ctx, done)
 }
 
 // inOrder runs f, and waits for it so that the next message does not overtake what it sends.

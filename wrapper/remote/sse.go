@@ -72,7 +72,11 @@ func (u *sse) notSSE() error {
 func (u *sse) Write(p []byte) (int, error) {
 	_, _ = jsonrpc.Handler(func(m jsonrpc.Message) {
 		m = m.Clone()
-		if wait(u.ctx, u.named) {
+		switch {
+		case !wait(u.ctx, u.named):
+		case m.Kind == jsonrpc.Request && m.Method != jsonrpc.Initialize:
+			go u.post(m) // some servers answer the POST only when the call is done
+		default:
 			u.inOrder(func() { u.post(m) })
 		}
 	}).Write(p)

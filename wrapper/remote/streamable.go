@@ -89,6 +89,9 @@ func (u *streamable) send(m jsonrpc.Message) {
 func (u *streamable) begin(m jsonrpc.Message) {
 	session, version := u.current(), ""
 	if m.Method == jsonrpc.Initialize {
+		if session.version == "" {
+			session.id = "" // that of an attempt which failed
+		}
 		// The engine takes a probe that is still open by then for one that is ignored.
 		if u.probe != nil {
 			waitUpTo(u.ctx, orderWait, u.probe.answered)

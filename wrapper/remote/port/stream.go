@@ -16,7 +16,7 @@ const (
 	// maxUnread and maxUnheard bound, in bytes, the notifications that wait for a caller who is
 	// not reading, and for one who has no GET stream open. The oldest are dropped.
 	maxUnread  = jsonrpc.MaxMessage
-	maxUnheard = 4 << 20
+	maxUnheard = 1 << 20
 	// keepAlive is the longest silence on a response. Clients give up on one that is slow to start.
 	keepAlive = 15 * time.Second
 	writeWait = time.Minute

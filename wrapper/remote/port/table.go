@@ -70,23 +70,22 @@ func (t *table) release(s *session) {
 	}
 }
 
-// move puts a session under another key if it has no more than users, and reports whether it did.
-func (t *table) move(from, to string, users int) bool {
+// move puts a session under another key if it has no more than users.
+func (t *table) move(from, to string, users int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := t.byKey[from]
 	if s == nil || s.users > users {
-		return false
+		return
 	}
 	if other := t.byKey[to]; other != nil {
 		if other.users > 0 {
-			return false
+			return
 		}
 		t.drop(other)
 	}
 	delete(t.byKey, from)
 	t.put(to, s)
-	return true
 }
 
 func (t *table) put(key string, s *session) {
