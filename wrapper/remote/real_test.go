@@ -114,12 +114,12 @@ func TestRealClientsReportARefusalThroughAPort(t *testing.T) {
 	e2e.EachClient(t, func(t *testing.T, client e2e.Client) {
 		home, server := testkit.NewHome(t), webtest.New(t, webtest.Sessions)
 		t.Cleanup(func() { e2e.KillAll(home) })
-		home.Write(t, client.ConfigFile(), client.Config(e2e.Entry{Name: "direct", URL: server.URL}, e2e.Entry{Name: "web", URL: webtest.Port(t, home, server.URL, "")}))
-		session := e2e.Start(t, client, home, e2e.Options{Approve: []string{"direct", "web"}})
+		home.Write(t, client.ConfigFile(), client.Config(e2e.Entry{Name: "web", URL: webtest.Port(t, home, server.URL, "")}))
+		session := e2e.Start(t, client, home, e2e.Options{Approve: []string{"web"}})
 		session.Tools()
 		server.Handle(call, webtest.Status(http.StatusUnauthorized, "", "WWW-Authenticate", `Bearer error="invalid_token"`))
-		t.Log(session.Call(t, "direct", "echo", `{"text":""}`))
-		t.Log(session.Call(t, "web", "echo", `{"text":""}`))
+		want := map[e2e.Client]string{e2e.Codex: "Authentication required", e2e.ClaudeCode: "answered 401"}[client]
+		contains(t, session.Call(t, "web", "echo", `{"text":""}`), want)
 		session.End(t)
 	})
 }

@@ -227,7 +227,13 @@ func ReadMessage(body io.Reader, size int64) (string, error) {
 // view returns bytes that will not change again as a string, without copying a large message.
 func view(p []byte) string { return unsafe.String(unsafe.SliceData(p), len(p)) }
 
+// worthReclaiming is the size of a message whose memory is given back to the system afterwards.
+const worthReclaiming = 64 << 10
+
 // WriteLines is io.WriteString without the copy, for a session or handler: they never change what they are given.
 func WriteLines(w io.Writer, lines string) {
 	_, _ = w.Write(unsafe.Slice(unsafe.StringData(lines), len(lines))) // a session that has closed says so by other means
+	if len(lines) > worthReclaiming {
+		jsonrpc.Reclaim()
+	}
 }

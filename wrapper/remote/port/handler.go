@@ -44,6 +44,9 @@ func (s *server) ServeHTTP(raw http.ResponseWriter, r *http.Request) {
 	c, served := s.identify(r)
 	x := exchange{s, c, w, r}
 	switch {
+	case !served && r.URL.Path == "/register":
+		// This is where Claude Code goes after a 401, and it shows only this answer.
+		http.Error(w, "lazymcp: the server answered 401, and a local port offers no OAuth login; check the credentials in the entry's headers", http.StatusNotFound)
 	case !served:
 		w.refuse(http.StatusNotFound, "", jsonrpc.CodeInvalidRequest,
 			"the port serves nothing at this path; a server whose URL may hold a key is served only with that whole URL as the path")
