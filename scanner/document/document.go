@@ -92,6 +92,7 @@ type Node struct {
 	members  []*Node
 	byKey    map[string]*Node
 	repeated *Node
+	origin   origin // of TOML
 }
 
 // Members returns a table's or array's values in the order written.

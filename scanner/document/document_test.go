@@ -1,9 +1,13 @@
 package document
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"pgregory.net/rapid"
 )
 
 func TestErrorsNameTheLineAndCause(t *testing.T) {
@@ -55,4 +59,29 @@ func TestDiffComparesValuesNotLayout(t *testing.T) {
 	if want := "[a gone] true false|[a new] false true|[list] true true|[text] true true"; strings.Join(got, "|") != want {
 		t.Errorf("got %q", got)
 	}
+}
+
+func acceptsAsTheDecoderDoes(t *testing.T, text string) {
+	_, got := Parse(TOML, text)
+	if want := toml.Unmarshal([]byte(strings.TrimPrefix(text, BOM)), &map[string]any{}); (got == nil) != (want == nil) && !errors.Is(got, errTooDeep) {
+		t.Fatalf("got %v, want %v, for:\n%s", got, want, text)
+	}
+}
+
+func TestTOMLKeysAreDefinedOnce(t *testing.T) {
+	key := rapid.SampledFrom([]string{"a", "b", "a.a", "a.b", "b.a", "a.b.a", "a.a.b"})
+	shape := rapid.SampledFrom([]string{"[K]", "[[K]]", "K = 1", "K = {}", "K = [{}]", "b = { K = 1, a.b = 2 }"})
+	lines := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) string {
+		return strings.Replace(shape.Draw(t, "shape"), "K", key.Draw(t, "key"), 1)
+	}), 2, 5)
+	for seed := range 5000 {
+		acceptsAsTheDecoderDoes(t, strings.Join(lines.Example(seed), "\n"))
+	}
+}
+
+func FuzzTOML(f *testing.F) {
+	f.Add("a.b = 1_0\n[c]\nd = [1979-05-27T07:32:00Z, 1e3, {e = 0x1f}]\n[[c.f]]\n[c.f.g]")
+	f.Add("a = 2027-13-01")
+	f.Add("a = 99999999999999999999")
+	f.Fuzz(acceptsAsTheDecoderDoes)
 }
