@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"testing/iotest"
 
 	"github.com/tidwall/gjson"
+
+	"lazymcp/wrapper/jsonrpc"
 )
 
 // plainEvents is the algorithm of the HTML standard, without regard for cost.
@@ -48,6 +51,19 @@ func FuzzReadEvents(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnEventOverTheLimitIsRefused(t *testing.T) {
+	chunk := strings.Repeat("x", 1<<20)
+	for _, part := range []string{chunk, chunk + "\ndata: "} {
+		parts := []io.Reader{strings.NewReader("data: ")}
+		for range 65 {
+			parts = append(parts, strings.NewReader(part))
+		}
+		if err := readEvents(io.MultiReader(parts...), new(cursor), nil); !errors.Is(err, jsonrpc.ErrTooLarge) {
+			t.Fatalf("got %v", err)
+		}
+	}
 }
 
 func FuzzHeaderValues(f *testing.F) {

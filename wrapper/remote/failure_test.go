@@ -126,9 +126,11 @@ func TestTheWrongTransportIsNamed(t *testing.T) {
 	mcptest.WantError(t, c.Request(jsonrpc.Initialize, c.Greeting()), "405", `"sse"`)
 
 	b.args = []string{"--protocol", "sse"}
-	b.Handle("", webtest.Status(http.StatusOK, "hello"))
-	c = b.start()
-	mcptest.WantError(t, c.Request(jsonrpc.Initialize, c.Greeting()), `"streamable-http"`)
+	for _, status := range []int{http.StatusOK, http.StatusBadRequest} {
+		b.Handle("", webtest.Status(status, "hello"))
+		c = b.start()
+		mcptest.WantError(t, c.Request(jsonrpc.Initialize, c.Greeting()), `"streamable-http"`)
+	}
 }
 
 func TestSSEEndpointMustBeAtTheSameOrigin(t *testing.T) {

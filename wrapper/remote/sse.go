@@ -35,9 +35,12 @@ func openSSE(c *connection) *sse {
 // read follows the stream, which is the session, and returns why it ended.
 func (u *sse) read() error {
 	response, err := u.get(u.ctx, remoteSession{}, "")
-	if errors.Is(err, errNoStream) {
+	switch rejected, ok := errors.AsType[*StatusError](err); {
+	case errors.Is(err, errNoStream):
 		return u.notSSE()
-	} else if err != nil {
+	case ok && rejected.isVerdict():
+		return fmt.Errorf(`%w; check the URL, or try the protocol "streamable-http"`, err)
+	case err != nil:
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
