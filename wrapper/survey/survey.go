@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,7 +86,7 @@ func await(reply <-chan jsonrpc.Message, limit time.Duration) (string, error) {
 	select {
 	case m := <-reply:
 		if m.Error != "" {
-			return "", errors.New(gjson.Get(m.Error, "message").Str)
+			return "", errors.New(strings.TrimPrefix(gjson.Get(m.Error, "message").Str, "lazymcp: "))
 		}
 		return m.Result, nil
 	case <-time.After(limit):
