@@ -4,10 +4,6 @@ project_name: lazymcp
 
 env:
   - CGO_ENABLED=0
-  # Where the manifests say the archives are: in the release, or else in dist/.
-  - >-
-    DOWNLOADS={{ if .IsSnapshot }}file://{{ .Env.PWD }}/dist{{ else -}}
-    {{ .Env.GITHUB_SERVER_URL }}/{{ .Env.GITHUB_REPOSITORY }}/releases/download/{{ .Tag }}{{ end }}
   - HOMEPAGE={{ if not .IsSnapshot }}{{ .Env.GITHUB_SERVER_URL }}/{{ .Env.GITHUB_REPOSITORY }}{{ end }}
 
 snapshot:
@@ -49,7 +45,9 @@ checksum:
 brews:
   - description: *description
     homepage: *homepage
-    url_template: &url "{{ .Env.DOWNLOADS }}/{{ .ArtifactName }}"
+    url_template: &url >-
+      {{ if .IsSnapshot }}file://{{ .Env.PWD }}/dist{{ else -}}
+      {{ .Env.HOMEPAGE }}/releases/download/{{ .Tag }}{{ end }}/{{ .ArtifactName }}
     repository: { name: unused }
     skip_upload: true
     extra_install: generate_completions_from_executable(bin/"lazymcp", "completion")
