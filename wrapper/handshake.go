@@ -54,7 +54,7 @@ func Identify(m jsonrpc.Message) catalog.Client {
 	return catalog.Client{
 		Name:         strings.Clone(m.Param(name).Str),
 		Version:      strings.Clone(m.Param(version).Str),
-		Capabilities: strings.Clone(jsonrpc.Canonical(m.Param(capabilities).Raw)),
+		Capabilities: strings.Clone(m.Param(capabilities).Raw),
 	}
 }
 

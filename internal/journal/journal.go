@@ -3,8 +3,8 @@
 package journal
 
 import (
+	"encoding/hex"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,6 +22,10 @@ const (
 	maxSize = 256 << 10
 	maxLine = 4 << 10
 	stamp   = "2006-01-02T15:04:05.000Z"
+
+	// A name with other letters is written in hex, after the mark encoded.
+	plainLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.@"
+	encoded      = "="
 )
 
 // Log is the path of a log file, to which several processes may append.
@@ -30,8 +34,10 @@ type Log string
 
 // For returns a server's log.
 func For(dir state.Dir, name string) Log {
-	escaped := url.QueryEscape(name)
-	return Log(dir.Path(folder, escaped[:min(len(escaped), 200)]+suffix))
+	if strings.Trim(name, plainLetters) != "" {
+		name = encoded + hex.EncodeToString([]byte(name))
+	}
+	return Log(dir.Path(folder, name[:min(len(name), 201)]+suffix))
 }
 
 // Printf appends one event.

@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"net/url"
+	"encoding/hex"
 	"os"
 	"slices"
 	"strings"
@@ -22,10 +22,13 @@ func Servers(dir state.Dir) []string {
 	entries, _ := os.ReadDir(dir.Path(folder))
 	var names []string
 	for _, entry := range entries {
-		if escaped, ok := strings.CutSuffix(entry.Name(), suffix); ok {
-			if name, err := url.QueryUnescape(escaped); err == nil {
-				names = append(names, name)
-			}
+		name, isLog := strings.CutSuffix(entry.Name(), suffix)
+		if digits, ok := strings.CutPrefix(name, encoded); ok {
+			decoded, _ := hex.DecodeString(digits)
+			name = string(decoded)
+		}
+		if isLog {
+			names = append(names, name)
 		}
 	}
 	return names

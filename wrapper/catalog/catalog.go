@@ -3,12 +3,12 @@
 package catalog
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unsafe"
@@ -68,7 +68,11 @@ func (c *Catalog) Encode(facets Facets) []byte {
 	return append([]byte(magic+checksum(body)+"\n"), body...)
 }
 
-func checksum(body []byte) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE(body)), 16) }
+// checksum uses the hash that keys need anyway; a CRC would first have to build its tables.
+func checksum(body []byte) string {
+	sum := sha256.Sum256(body)
+	return hex.EncodeToString(sum[:8])
+}
 
 // Decode reads a stored catalog, which keeps data. The facets come back as JSON.
 func Decode(data []byte) (c *Catalog, facets string, err error) {

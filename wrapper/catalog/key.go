@@ -19,7 +19,7 @@ import (
 type Client struct {
 	Name         string
 	Version      string // of the protocol
-	Capabilities string // canonical JSON
+	Capabilities string // raw JSON
 }
 
 // Fact is one thing that a server's behaviour depends on.

@@ -3,7 +3,6 @@ package daemon
 import (
 	"errors"
 	"io"
-	"time"
 )
 
 // ReloadMode says what a reload does about connected clients.
@@ -49,7 +48,7 @@ func Stop(socket string) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = c.Close() }()
-	_ = c.SetDeadline(time.Now().Add(patience))
+	defer c.limit()()
 	_, err = io.Copy(io.Discard, c.reader) // it closes this connection last
 	return answer.PID, err
 }
@@ -63,7 +62,7 @@ func Client(socket, name string, in io.Reader, out io.Writer) error {
 	defer func() { _ = c.Close() }()
 	finished := make(chan struct{})
 	go func() {
-		if _, err := io.Copy(c.UnixConn, in); err == nil {
+		if _, err := io.Copy(c, in); err == nil {
 			close(finished)
 		}
 		_ = c.CloseWrite()

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"net"
 	"os"
 	"sync"
 	"time"
@@ -100,19 +99,17 @@ func Run(ctx context.Context, options Options) error {
 
 func (d *daemon) accept() {
 	for {
-		raw, err := d.listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
+		raw, err := d.listener.Accept()
+		if errors.Is(err, os.ErrClosed) {
 			return
 		} else if err != nil {
-			time.Sleep(10 * time.Millisecond) // out of descriptors; some session will end
+			time.Sleep(10 * time.Millisecond) // another user's, or we are out of descriptors for now
 			continue
 		}
 		d.count(1)
 		go func() {
 			defer d.count(-1)
-			if c, err := newConn(raw); err == nil {
-				d.serve(c)
-			}
+			d.serve(newConn(raw))
 		}()
 	}
 }
@@ -136,9 +133,9 @@ func (d *daemon) stopIfUnused() {
 }
 
 func (d *daemon) serve(c *conn) {
-	_ = c.SetReadDeadline(time.Now().Add(patience))
+	inTime := c.limit()
 	r, err := readLine[request](c)
-	_ = c.SetReadDeadline(time.Time{})
+	inTime()
 	var answer reply
 	switch {
 	case err != nil:

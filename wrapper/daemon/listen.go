@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"time"
+
+	"lazymcp/internal/socket"
 )
 
 // maxSocketPath is what macOS allows, a little less than the others.
@@ -22,7 +23,7 @@ func checkLength(socket string) error {
 
 // listener owns a socket for as long as it holds the lock beside it.
 type listener struct {
-	*net.UnixListener
+	*socket.Listener
 	lock *os.File
 }
 
@@ -55,29 +56,24 @@ func listen(socket string, resident bool) (*listener, error) {
 }
 
 // bind replaces the socket that a killed daemon left, but nothing else.
-func bind(socket string) (*net.UnixListener, error) {
-	if info, err := os.Lstat(socket); err == nil {
+func bind(path string) (*socket.Listener, error) {
+	if info, err := os.Lstat(path); err == nil {
 		if info.Mode()&fs.ModeSocket == 0 {
-			return nil, fmt.Errorf("%s exists and is not a socket", socket)
+			return nil, fmt.Errorf("%s exists and is not a socket", path)
 		}
-		if c, err := dial(socket); !errors.Is(err, ErrNotRunning) {
+		if c, err := dial(path); !errors.Is(err, ErrNotRunning) {
 			if err == nil {
 				_ = c.Close()
 			}
-			return nil, fmt.Errorf("another program is listening at %s", socket)
+			return nil, fmt.Errorf("another program is listening at %s", path)
 		}
-		_ = os.Remove(socket)
+		_ = os.Remove(path)
 	}
-	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
-	if err == nil {
-		// Whoever connects before this takes effect is turned away by checkPeer.
-		_ = os.Chmod(socket, 0o600)
-	}
-	return l, err
+	return socket.Listen(path)
 }
 
 // Close removes the socket, and only then lets another daemon make one.
-func (l *listener) Close() error { return errors.Join(l.UnixListener.Close(), l.lock.Close()) }
+func (l *listener) Close() error { return errors.Join(l.Listener.Close(), l.lock.Close()) }
 
 // tryLock returns a file that holds a lock until it is closed, or nil if another process has it.
 func tryLock(path string) (*os.File, error) {

@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"lazymcp/internal/build"
+	"lazymcp/internal/socket"
 	"lazymcp/internal/state"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/usage"
@@ -84,29 +85,33 @@ var ErrNotRunning = errors.New("no daemon is running")
 
 // conn is a connection whose first line can be read apart from the rest.
 type conn struct {
-	*net.UnixConn
+	*socket.Conn
 	reader *bufio.Reader
 }
 
-func newConn(c *net.UnixConn) (*conn, error) {
-	if err := checkPeer(c); err != nil {
-		_ = c.Close()
+func newConn(c *socket.Conn) *conn { return &conn{c, bufio.NewReaderSize(c, 256)} }
+
+func dial(path string) (*conn, error) {
+	if err := checkLength(path); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNotRunning, err)
+	}
+	c, err := socket.Dial(path)
+	if errors.Is(err, socket.ErrNobody) {
+		return nil, fmt.Errorf("%w at %s", ErrNotRunning, path)
+	} else if err != nil {
 		return nil, err
 	}
-	return &conn{c, bufio.NewReaderSize(c, 256)}, nil
+	return newConn(c), nil
 }
 
-func dial(socket string) (*conn, error) {
-	c, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
-	if err != nil {
-		return nil, fmt.Errorf("%w at %s (%w)", ErrNotRunning, socket, errors.Unwrap(err))
-	}
-	return newConn(c)
+// limit closes the connection unless the function that it returns is called in time.
+func (c *conn) limit() (inTime func() bool) {
+	return time.AfterFunc(patience, func() { _ = c.Close() }).Stop
 }
 
 func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
-func writeLine[T request | reply](c *conn, v T) error { return json.NewEncoder(c.UnixConn).Encode(v) }
+func writeLine[T request | reply](c *conn, v T) error { return json.NewEncoder(c.Conn).Encode(v) }
 
 func readLine[T request | reply](c *conn) (v T, err error) {
 	line, err := c.reader.ReadBytes('\n')
@@ -118,12 +123,14 @@ func readLine[T request | reply](c *conn) (v T, err error) {
 
 // exchange opens a connection's business. The reply's own error is left to the caller.
 func (c *conn) exchange(r request) (reply, error) {
-	_ = c.SetDeadline(time.Now().Add(patience))
-	defer func() { _ = c.SetDeadline(time.Time{}) }()
+	inTime := c.limit()
 	err := writeLine(c, r)
 	var answer reply
 	if err == nil {
 		answer, err = readLine[reply](c)
+	}
+	if !inTime() {
+		err = os.ErrDeadlineExceeded
 	}
 	if err != nil {
 		return answer, fmt.Errorf("the daemon did not answer: %w", err)

@@ -75,8 +75,8 @@ func Replace(text, path, raw string) string {
 	return text[:old.Index] + raw + text[old.Index+len(old.Raw):]
 }
 
-// Canonical returns raw JSON with sorted keys and no blanks, for comparing.
-func Canonical(raw string) string {
+// canonical returns raw JSON with sorted keys and no blanks, for comparing.
+func canonical(raw string) string {
 	// The check also bounds the depth that sorting recurses to.
 	if !json.Valid([]byte(raw)) {
 		return raw
@@ -85,7 +85,7 @@ func Canonical(raw string) string {
 }
 
 // Equal reports whether two raw values differ at most in key order and blanks.
-func Equal(a, b string) bool { return a == b || Canonical(a) == Canonical(b) }
+func Equal(a, b string) bool { return a == b || canonical(a) == canonical(b) }
 
 // SameID compares ids by value. Peers re-encode them: escapes change, and JavaScript
 // rounds integers past 2^53.

@@ -59,7 +59,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		m := jsonrpc.Parse(line + "\n")
 		m.Members()
-		jsonrpc.Canonical(line)
+		jsonrpc.Equal(line, "{}")
 		var members map[string]json.RawMessage
 		if m.Kind == jsonrpc.Invalid || json.Unmarshal([]byte(line), &members) != nil {
 			return

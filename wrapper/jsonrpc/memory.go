@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// largeSize is where a message becomes worth not copying, and its buffer worth giving back.
+// largeSize is where a buffer becomes worth giving back.
 const largeSize = 64 << 10
 
 // reclaimDelay lets a run of large messages share one buffer.

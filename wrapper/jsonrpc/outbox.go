@@ -30,6 +30,9 @@ type loan struct {
 	line string
 }
 
+// lendSize is where a write of its own becomes cheaper for a line than a copy.
+const lendSize = 8 << 10
+
 // TryWriter is a writer that can take as much as fits without blocking.
 type TryWriter interface {
 	TryWrite(p []byte) int
@@ -51,7 +54,7 @@ func (o *Outbox) Put(parts ...string) {
 // Lend is Put without the copy of a large line, whose memory must not change before
 // the next Flush returns.
 func (o *Outbox) Lend(line string) {
-	if len(line) < largeSize {
+	if len(line) < lendSize {
 		o.Put(line)
 		return
 	}

@@ -33,6 +33,7 @@ Flags:
 // Init comes first in main. Each program also serves as its own helper processes, and
 // Init does not return in those.
 func Init() {
+	growStack(false)
 	process.Init()
 	if len(os.Args) != 3 || os.Args[1] != daemon.Argument {
 		return
@@ -43,6 +44,19 @@ func Init() {
 		err = daemon.Run(ctx, daemon.Options{State: dir, Socket: os.Args[2]})
 	}
 	os.Exit(report(err, 1))
+}
+
+// growStack gives the main goroutine the stack that a session needs, while there is next to
+// nothing on it. Growing a deep one reads the tables of every function on it, which costs a
+// sleeping wrapper more time and memory than its catalog does.
+//
+//go:noinline
+func growStack(use bool) byte {
+	if use {
+		var frame [20 << 10]byte
+		return frame[len(os.Args)]
+	}
+	return 0
 }
 
 // Main is lazymcp-run. It returns the exit status.

@@ -1,4 +1,4 @@
-package daemon
+package socket
 
 import "golang.org/x/sys/unix"
 

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"errors"
-	"net"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -15,7 +14,3 @@ func lockFile(f *os.File) (bool, error) {
 	}
 	return err == nil, err
 }
-
-// checkPeer has nothing to do: connecting takes write access to the socket, which it
-// inherits from its folder.
-func checkPeer(*net.UnixConn) error { return nil }
