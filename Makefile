@@ -7,8 +7,10 @@ PKGS    ?= ./...
 TESTFLAGS ?=
 
 # Go's own build IDs cover every linked source and embedded file, and need no git checkout.
-BUILD_ID = $(shell CGO_ENABLED=0 go list -trimpath -deps -export -f '{{.BuildID}}' ./cmd/... | cksum | awk '{ printf "%08x", $$1 }')
-GO_BUILD = CGO_ENABLED=0 go build -trimpath \
+BUILD_ID = $(shell $(EXPERIMENT) CGO_ENABLED=0 go list -trimpath -deps -export -f '{{.BuildID}}' ./cmd/... | cksum | awk '{ printf "%08x", $$1 }')
+# Go 1.26's new collector touches a second page of every span, which is a tenth of a sleeping wrapper.
+EXPERIMENT = GOEXPERIMENT=$(if $(filter go1.26%,$(shell go env GOVERSION)),nogreenteagc)
+GO_BUILD = $(EXPERIMENT) CGO_ENABLED=0 go build -trimpath \
 	-ldflags '-s -w -X lazymcp/internal/build.Version=$(VERSION) -X lazymcp/internal/build.ID=$(BUILD_ID)'
 
 # Tools are built outside go.mod. The version is in the path, so a new pin builds a new one.
@@ -60,14 +62,14 @@ lint-workflows: $(ACTIONLINT)
 
 dist: $(GORELEASER)
 	go mod download
-	GOPROXY=off BUILD_ID=$(BUILD_ID) VERSION=$(VERSION) $(GORELEASER) release --snapshot --clean
+	$(EXPERIMENT) GOPROXY=off BUILD_ID=$(BUILD_ID) VERSION=$(VERSION) $(GORELEASER) release --snapshot --clean
 
 test-install: dist
 	.ci/clean-env go test -count=1 -tags install $(TESTFLAGS) ./internal/demo
 
 # For the release workflow, which provides GITHUB_REPOSITORY and GITHUB_TOKEN.
 release: $(GORELEASER)
-	BUILD_ID=$(BUILD_ID) $(GORELEASER) release --clean
+	$(EXPERIMENT) BUILD_ID=$(BUILD_ID) $(GORELEASER) release --clean
 
 fmt: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) fmt $(PKGS)

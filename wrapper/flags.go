@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,13 +25,7 @@ func (f *Flags) Register(set *flag.FlagSet) {
 		})
 	}
 	toggle := func(name, usage string, field func(*Spec) *bool) {
-		set.BoolFunc(name, usage, func(value string) error {
-			if value != "true" && value != "false" {
-				return errors.New("use true or false")
-			}
-			f.edits = append(f.edits, func(s *Spec) { *field(s) = value == "true" })
-			return nil
-		})
+		set.Var(boolValue(func(on bool) { f.edits = append(f.edits, func(s *Spec) { *field(s) = on }) }), name, usage)
 	}
 	duration := func(name, usage string, field func(*Spec) *time.Duration) {
 		text(name, usage, func(value string) (func(*Spec), error) {
@@ -59,6 +54,18 @@ func (f *Flags) Register(set *flag.FlagSet) {
 	toggle("any-dir", "the server does not depend on the working directory", func(s *Spec) *bool { return &s.AnyDir })
 	toggle("strict", "refuse a server that differs from its catalog", func(s *Spec) *bool { return &s.Strict })
 	toggle("exact-command", "always start through npx, never the package's program directly", func(s *Spec) *bool { return &s.ExactCommand })
+}
+
+// boolValue is flag.BoolFunc under the type name that cobra's help knows.
+type boolValue func(bool)
+
+func (boolValue) IsBoolFlag() bool { return true }
+func (boolValue) String() string   { return "false" }
+
+func (set boolValue) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	set(on)
+	return err
 }
 
 func parseDuration(text string, mayBeZero bool) (time.Duration, error) {
