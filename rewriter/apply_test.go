@@ -3,6 +3,7 @@ package rewriter
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -152,6 +153,9 @@ func TestAnUpdatePlannedDuringAnUninstallDoesNotUndoIt(t *testing.T) {
 }
 
 func TestAWatchEndsAtAPurge(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("os.RemoveAll does not work under Wine 8, where the Windows tests run")
+	}
 	home := newHome(t)
 	home.Write(t, ".claude.json", twoServers)
 	apply(t, planIn(t, home, Setup))
