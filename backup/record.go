@@ -44,6 +44,8 @@ type EntryRecord struct {
 	Policy string `json:"policy,omitempty"`
 	// EmptyArgs tells an args that was empty from one that was absent.
 	EmptyArgs bool `json:"emptyArgs,omitempty"`
+	// NoLogin is the user's word that the client has no login for a remote entry.
+	NoLogin bool `json:"noLogin,omitempty"`
 }
 
 // LoadRecord reads the record, which is empty before the first setup.

@@ -27,10 +27,11 @@ type Client struct {
 	Placeholders  string
 	Rules         string
 	Off           string
-	StrictJSON    bool `toml:"strict_json"`
-	RefusesBOM    bool `toml:"refuses_bom"`
-	SplitsCommand bool `toml:"splits_command"`
-	IgnoresCwd    bool `toml:"ignores_cwd"`
+	PlainURL      string `toml:"plain_url"`
+	StrictJSON    bool   `toml:"strict_json"`
+	RefusesBOM    bool   `toml:"refuses_bom"`
+	SplitsCommand bool   `toml:"splits_command"`
+	IgnoresCwd    bool   `toml:"ignores_cwd"`
 	Direct        []Exception
 	Overwrites    []string
 }

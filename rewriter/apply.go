@@ -24,6 +24,9 @@ type Outcome struct {
 	Failures []error
 	// Unrecorded says why the user's choices could not be stored.
 	Unrecorded error
+	// Service says why the service was not installed or removed.
+	Service                          error
+	ServiceInstalled, ServiceRemoved bool
 }
 
 // Files returns the files that changed.
@@ -46,6 +49,7 @@ func (p *Plan) Apply() (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.RequireService()
 	// A watch that planned in the middle of an uninstall took it for a client's reversal.
 	for _, it := range p.Items() {
 		if p.Request.Mode == Update && it.Action() == Wrap {
@@ -59,6 +63,8 @@ func (p *Plan) Apply() (*Outcome, error) {
 			return nil, err
 		}
 	}
+	p.installService(outcome)
+	p.openPorts(outcome)
 	for _, file := range p.Files {
 		if err := file.Failure(); err != nil {
 			outcome.Failures = append(outcome.Failures, err)
@@ -76,6 +82,7 @@ func (p *Plan) Apply() (*Outcome, error) {
 		}
 	}
 	outcome.Unrecorded = record.Save()
+	p.closePorts(outcome)
 	return outcome, nil
 }
 
@@ -136,13 +143,17 @@ func (f *FilePlan) edit(text string, changes []*Item, known *backup.FileRecord) 
 	}
 	var edits []splice.Edit
 	for _, it := range changes {
-		switch argv := doc.Root.Get(it.Path...).Argv(); {
-		case slices.Equal(argv, it.Argv()):
-			done = append(done, it)
-			edits = append(edits, splice.Edit{
-				Path: it.Path, Drop: len(it.Entry.Prefix), Prefix: it.Prefix, KeepArgs: known.Entries[it.Key()].EmptyArgs,
-			})
-		case !slices.Equal(argv, it.NewArgv()): // or else a second setup has just done the same
+		node := doc.Root.Get(it.Path...)
+		now, before, after := node.Argv(), it.Argv(), it.NewArgv()
+		edit := splice.Edit{Path: it.Path, Drop: len(it.Entry.Prefix), Prefix: it.Prefix, KeepArgs: known.Entries[it.Key()].EmptyArgs}
+		if it.Remote() {
+			now, before, after = []string{node.Get(it.URLKey).Text()}, []string{it.WrittenURL()}, []string{it.NewURL()}
+			edit.URLKey, edit.Drop = it.URLKey, len(it.WrittenURL())-len(it.URL)
+		}
+		switch {
+		case slices.Equal(now, before):
+			done, edits = append(done, it), append(edits, edit)
+		case !slices.Equal(now, after): // or else a second setup has just done the same
 			stale = append(stale, it)
 		}
 	}
@@ -194,6 +205,9 @@ func (p *Plan) remember(file *FilePlan, record *backup.Record, stale []*Item) {
 	known := recordOf(record, file.File)
 	whole := p.Request.Mode == Uninstall && len(p.Request.Only) == 0
 	entries := map[string]backup.EntryRecord{}
+	if p.Request.OnlyRemote {
+		entries = known.Entries
+	}
 	for _, it := range file.Items {
 		entry := known.Entries[it.Key()]
 		switch {
@@ -201,16 +215,16 @@ func (p *Plan) remember(file *FilePlan, record *backup.Record, stale []*Item) {
 		case whole && it.choice != backup.Skipped:
 			entry = backup.EntryRecord{}
 		case it.Prefix != nil:
-			entry.Choice, entry.Policy = it.choice, ""
+			entry.Choice, entry.Policy, entry.NoLogin = it.choice, "", it.noLogin
 			if it.Policy != it.byRecipe() {
 				entry.Policy = string(it.Policy)
 			}
 		default:
-			entry.Choice = it.choice
+			entry.Choice, entry.NoLogin = it.choice, entry.NoLogin && it.choice == backup.Wrapped
 		}
-		if entry != (backup.EntryRecord{}) {
-			entries[it.Key()] = entry
+		if entries[it.Key()] = entry; entry == (backup.EntryRecord{}) {
+			delete(entries, it.Key())
 		}
 	}
-	known.Entries, known.Passed = entries, known.Passed || whole && len(stale) == 0
+	known.Entries, known.Passed = entries, known.Passed || whole && len(stale) == 0 && !p.Request.OnlyRemote
 }

@@ -3,7 +3,6 @@ package rewriter
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -153,8 +152,8 @@ func TestAnUpdatePlannedDuringAnUninstallDoesNotUndoIt(t *testing.T) {
 }
 
 func TestAWatchEndsAtAPurge(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("os.RemoveAll does not work under Wine 8, where the Windows tests run")
+	if testkit.UnderWine() {
+		t.Skip("Wine 8 lacks the call with which os.RemoveAll deletes a folder's files")
 	}
 	home := newHome(t)
 	home.Write(t, ".claude.json", twoServers)

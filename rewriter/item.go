@@ -41,7 +41,7 @@ type Item struct {
 	*scanner.Entry
 	Policy wrapper.Policy
 	Reason string
-	// Prefix is the wrapper's part of the command line afterwards, or nil for direct.
+	// Prefix is the wrapper's part of the command line or URL afterwards, or nil for direct.
 	Prefix []string
 	// Fixed says that the user has no choice to make.
 	Fixed bool
@@ -52,6 +52,8 @@ type Item struct {
 	runtime  string
 	recorded backup.EntryRecord
 	choice   backup.Choice
+	port     func() (int, error)
+	noLogin  bool
 }
 
 // Action compares the entry as it is with what it is to become.
@@ -109,6 +111,8 @@ func (it *Item) Choose(policy wrapper.Policy) {
 	case it.Fixed:
 	case policy == Direct:
 		it.direct("left direct by your choice", backup.Skipped)
+	case it.Remote():
+		it.serve()
 	default:
 		it.wrap(policy)
 	}
@@ -173,9 +177,12 @@ func (p *Plan) decide(e *scanner.Entry, file *backup.FileRecord) *Item {
 	r := p.Request
 	named := r.Names(e)
 	covered := named || len(r.Only) == 0
-	if e.Wrapped() {
+	switch {
+	case e.Remote():
+		p.decideRemote(it, named, covered)
+	case e.Wrapped():
 		p.decideWrapped(it, covered)
-	} else {
+	default:
 		p.decideDirect(it, named, covered, file != nil && file.Passed)
 	}
 	for _, name := range []string{e.Name, e.File.Client.ID + ":" + e.Name} {
@@ -240,9 +247,13 @@ func (p *Plan) decideDirect(it *Item, named, covered, filePassed bool) {
 	default:
 		it.wrap(it.Suggested())
 		if last == backup.Wrapped {
-			it.Problem = "it was wrapped, but " + it.File.Client.Name + " or an edit has made it direct again"
+			it.Problem = it.reverted()
 		}
 	}
+}
+
+func (it *Item) reverted() string {
+	return "it was wrapped, but " + it.File.Client.Name + " or an edit has made it direct again"
 }
 
 // runtimeObstacle says why the client would misread what wrapping adds.

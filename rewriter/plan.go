@@ -7,12 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"lazymcp/backup"
 	"lazymcp/configs"
 	"lazymcp/scanner"
 	"lazymcp/service"
 	"lazymcp/wrapper"
+	"lazymcp/wrapper/remote/port"
 )
 
 // Mode is what a plan is for. It is also the word that its snapshots are labelled with.
@@ -33,6 +35,13 @@ type Request struct {
 	Clients           []string
 	Only, Skip        []string
 	Policies          map[string]wrapper.Policy
+	// Remote wraps remote entries too. Those in NoLogin need no login, though they show no credential.
+	Remote  bool
+	NoLogin []string
+	// Service, if set, installs the user service.
+	Service *service.Settings
+	// OnlyRemote limits an uninstall to the service and the entries that need it.
+	OnlyRemote bool
 }
 
 // RequestError is an error in what the user asked for.
@@ -45,8 +54,11 @@ type Plan struct {
 	Request  Request
 	Scan     *scanner.Result
 	Programs service.Programs
+	Service  service.Service
 	// Files are those that the request covers.
 	Files []*FilePlan
+
+	port func() (int, error) // for new remote entries
 }
 
 // FilePlan is the part of a plan for one file.
@@ -72,14 +84,17 @@ func NewPlan(m scanner.Machine, programs service.Programs, request Request) (*Pl
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Request: request, Scan: scan, Programs: programs}
+	p := &Plan{Request: request, Scan: scan, Programs: programs, Service: service.Service{Programs: programs}}
+	p.port = sync.OnceValues(func() (int, error) { return port.Choose(programs.State) })
 	for _, file := range scan.Files {
 		if !request.covers(file) {
 			continue
 		}
 		part := &FilePlan{File: file}
 		for _, entry := range file.Entries {
-			part.Items = append(part.Items, p.decide(entry, record.Files[file.Path]))
+			if entry.Remote() || !request.OnlyRemote {
+				part.Items = append(part.Items, p.decide(entry, record.Files[file.Path]))
+			}
 		}
 		p.Files = append(p.Files, part)
 	}
@@ -109,7 +124,7 @@ func (p *Plan) checkRequest() error {
 		}
 	}
 	items := p.Items()
-	for _, name := range slices.Concat(r.Only, r.Skip, slices.Sorted(maps.Keys(r.Policies))) {
+	for _, name := range slices.Concat(r.Only, r.Skip, r.NoLogin, slices.Sorted(maps.Keys(r.Policies))) {
 		if slices.ContainsFunc(items, func(it *Item) bool { return names([]string{name}, it.Entry) }) {
 			continue
 		}
@@ -188,7 +203,12 @@ func (p *Plan) Installs() bool {
 		return false
 	}
 	needed := slices.ContainsFunc(p.Items(), (*Item).Wrapped) || slices.ContainsFunc(p.Changes(), func(it *Item) bool { return it.Prefix != nil })
-	return needed && p.Programs.Check() != service.Current
+	return (needed || p.Service.Installed()) && p.Programs.Check() != service.Current
+}
+
+// Idle says whether applying the plan would do nothing.
+func (p *Plan) Idle() bool {
+	return len(p.Changes())+len(p.Unregistered()) == 0 && !p.Installs() && !p.Remembers() && p.Request.Service == nil && !p.RemovesService()
 }
 
 // Remembers says whether the plan holds a choice of the user's that is not on record yet.

@@ -37,13 +37,18 @@ func (p *Plan) Purgeable() error {
 
 // Purge removes everything that lazymcp stores, unless a new scan finds an entry that needs it.
 func (p *Plan) Purge() error {
-	now, err := NewPlan(p.Scan.Machine, p.Programs, Request{Mode: Uninstall, Configs: p.Request.Configs, Projects: p.Request.Projects})
+	now, err := p.rescan()
 	if err != nil {
 		return err
 	}
 	now.Files = nil // nothing more will be unwrapped
 	if err := now.Purgeable(); err != nil {
 		return err
+	}
+	if p.Service.Installed() {
+		if err := p.Service.Uninstall(); err != nil {
+			return err
+		}
 	}
 	if err := os.RemoveAll(string(p.Programs.State)); err != nil {
 		return fmt.Errorf("%w; quit the clients, whose sessions may still use it, and run this again", err)

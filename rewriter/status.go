@@ -20,6 +20,7 @@ type Status struct {
 	Version  int               `json:"version"`
 	Runtime  string            `json:"runtime"`
 	Programs service.Condition `json:"programs"`
+	Service  service.Status    `json:"service"`
 	Entries  []EntryStatus     `json:"entries"` // in the order of the plan's items
 	Memory   uint64            `json:"memory_bytes"`
 	Problems []Problem         `json:"problems"`
@@ -60,7 +61,7 @@ func (p *Plan) Status() Status {
 		if it.Action() == Wrap {
 			e.Reason = "not wrapped yet"
 		}
-		if it.Wrapped() {
+		if it.Wrapped() && !it.Remote() {
 			argv := p.Scan.Machine.ExpandAll(it.Entry, it.Server)
 			cost, _ := usage.Measured(p.Programs.State, argv[0], argv[1:])
 			e.Memory, e.StartMillis = cost.Memory, cost.Start.Milliseconds()
@@ -75,9 +76,11 @@ func (p *Plan) Status() Status {
 	switch {
 	case wrapped && s.Programs == service.Missing:
 		s.Problems = append(s.Problems, Problem{"the runtime is missing, so wrapped servers cannot start: " + s.Runtime, updateCommand})
-	case wrapped && s.Programs == service.Outdated:
+	case (wrapped || p.Service.Installed()) && s.Programs == service.Outdated:
 		s.Problems = append(s.Problems, Problem{"the installed programs are outdated: they differ from this lazymcp", updateCommand})
 	}
+	s.Service = p.Service.Status()
+	s.Problems = append(s.Problems, p.serviceProblems(s.Service)...)
 	s.Problems = append(s.Problems, p.entryProblems(wrapped)...)
 	for _, file := range p.Files {
 		if err := file.Failure(); err != nil {

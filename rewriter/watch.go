@@ -46,7 +46,10 @@ func (p *Plan) Watch(ctx context.Context, interval time.Duration, visit func(*Pl
 func (p *Plan) gist() string {
 	var gist strings.Builder
 	for _, it := range p.Changes() {
-		fmt.Fprintln(&gist, it.File.Path, it.Path, it.Argv(), it.Prefix)
+		fmt.Fprintln(&gist, it.File.Path, it.Path, it.Argv(), it.URL, it.Prefix)
+	}
+	for _, it := range p.Unregistered() {
+		fmt.Fprintln(&gist, it.NewURL())
 	}
 	for _, err := range p.Failures() {
 		fmt.Fprintln(&gist, err)

@@ -1,7 +1,6 @@
 package scanner
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,10 +21,12 @@ type Entry struct {
 	Node    *document.Node
 
 	// Prefix is the wrapper's part of the command line, up to and with "--". A direct entry has none.
+	// That of a remote entry is one word: the local port's address, which stands before its URL.
 	Prefix []string
 	// Server is the server's own command line, as written.
 	Server []string
-	URL    string
+	// URL is the remote server's own, and URLKey the key that holds it.
+	URL, URLKey string
 
 	// Obstacle says why a direct entry cannot be wrapped.
 	Obstacle string
@@ -35,10 +36,10 @@ type Entry struct {
 
 func newEntry(file *File, project string, parent []string, node *document.Node) *Entry {
 	e := &Entry{File: file, Name: node.Key, Project: project, Path: append(slices.Clip(parent), node.Key), Node: node}
-	e.URL = cmp.Or(node.Get("url").Text(), node.Get("serverUrl").Text(), node.Get("httpUrl").Text())
 	argv := node.Argv()
 	n := prefixLength(argv)
 	e.Prefix, e.Server = argv[:n:n], argv[n:]
+	e.readURL()
 	return e
 }
 
@@ -57,7 +58,7 @@ func prefixLength(argv []string) int {
 	return 0
 }
 
-// Wrapped says whether the entry starts its server through the runtime.
+// Wrapped says whether the entry starts its server through the runtime, or reaches it through a local port.
 func (e *Entry) Wrapped() bool { return len(e.Prefix) > 0 }
 
 // Argv returns the whole command line, as written.
@@ -93,17 +94,6 @@ func (e *Entry) Disabled() bool {
 	return ok && e.Node.Get(key).Text() == value
 }
 
-// OAuth says whether the client may own the login of a remote entry, as it
-// does unless the entry brings credentials or turns OAuth off.
-func (e *Entry) OAuth() bool {
-	if e.Node.Get("oauth").Text() == "false" {
-		return false
-	}
-	has := func(key string) bool { return isSet(e.Node.Get(key)) }
-	return slices.ContainsFunc([]string{"oauth", "auth", "oauth_resource", "scopes", "authProviderType"}, has) ||
-		!slices.ContainsFunc([]string{"headers", "headersHelper", "http_headers", "env_http_headers", "bearer_token_env_var"}, has)
-}
-
 func isSet(value *document.Node) bool {
 	return value != nil && value.Str != "false" && value.Str != "null" && (value.Str != "" || len(value.Members()) > 0)
 }
@@ -117,10 +107,11 @@ func (m Machine) obstacle(e *Entry) string {
 		return "in a file of the administrator's"
 	case e.Disabled():
 		return "disabled"
-	case e.URL != "" && e.OAuth():
-		return "remote, and the client owns any login (OAuth)"
+	case e.Remote() && e.remoteObstacle() != "":
+		return e.remoteObstacle()
+	case e.Remote():
 	case e.URL != "":
-		return "remote, so it uses no local memory"
+		return "it has both a command and a URL"
 	case e.Node.Get(document.CommandKey) == nil:
 		return "has no command"
 	case len(e.Server) == 0:

@@ -9,6 +9,7 @@ import (
 	"lazymcp/configs"
 	"lazymcp/internal/claude"
 	"lazymcp/scanner/document"
+	"lazymcp/wrapper/remote/port"
 )
 
 func (r *Result) filesUnder(rules string) (files []*File) {
@@ -71,6 +72,8 @@ func (r *Result) applyClaudeRules() {
 			if e.Rule = claudeRule(e, rules, m.Env); e.Rule == "" && len(plugins) > 0 {
 				if plugin := plugins[strings.Join(m.ExpandAll(e, e.Server), "\x00")]; plugin != "" {
 					e.Rule = "the plugin " + plugin + " has the same command; wrapped, its tools would appear twice"
+				} else if plugin := plugins[e.URL]; plugin != "" {
+					e.Rule = "the plugin " + plugin + " has the same URL; wrapped, its tools would appear twice"
 				}
 			}
 		}
@@ -85,6 +88,8 @@ func claudeRule(e *Entry, rules []claude.Rule, env []string) string {
 		switch {
 		case e.URL != "" && rule.MatchesURL(e.URL, env):
 			return "its URL is matched by " + rule.String()
+		case e.Remote() && (rule.MatchesURL(e.WrittenURL(), env) || rule.MatchesURL(port.LocalURL(port.FirstPort, e.URL), env)):
+			return "its URL at a local port is matched by " + rule.String()
 		case rule.MatchesCommand(e.Server, env) && (rule.Deny || !allowedAsWrapped):
 			return "its command is named by " + rule.String()
 		}
@@ -92,7 +97,7 @@ func claudeRule(e *Entry, rules []claude.Rule, env []string) string {
 	return ""
 }
 
-// pluginCommands maps the command lines of installed plugins' servers to the plugins' names.
+// pluginCommands maps the command lines and URLs of installed plugins' servers to the plugins' names.
 func (r *Result) pluginCommands(configDir string) map[string]string {
 	commands := map[string]string{}
 	for _, plugin := range r.readRules(filepath.Join(configDir, "plugins", "installed_plugins.json")).Get("plugins").Members() {
@@ -113,6 +118,8 @@ func (r *Result) pluginCommands(configDir string) map[string]string {
 				}
 				if argv != nil {
 					commands[strings.Join(argv, "\x00")] = plugin.Key
+				} else if url := server.Get("url").Text(); url != "" {
+					commands[url] = plugin.Key
 				}
 			}
 		}
@@ -160,13 +167,13 @@ func (r *Result) applyCodexRules() {
 	r.markPinned(files)
 }
 
-// markMerged finds the entries whose command and args may come from different layers.
+// markMerged finds the entries whose command and args, or URL and login, may come from different layers.
 func markMerged(files []*File) {
 	layers := map[string][]*Entry{}
 	for _, file := range files {
 		for _, e := range file.Entries {
 			// A file from some other place is no layer of this Codex.
-			if file.Location.Path != "" && (e.Node.Get(document.CommandKey) != nil || e.Node.Get(document.ArgsKey) != nil) {
+			if file.Location.Path != "" {
 				layers[e.Name] = append(layers[e.Name], e)
 			}
 		}
@@ -176,7 +183,9 @@ func markMerged(files []*File) {
 			for _, other := range entries {
 				// Two projects are never merged with each other.
 				merged := e != other && (e.File.Location.Scope != configs.Project || other.File.Location.Scope != configs.Project)
-				if merged && (isPartial(e) || isPartial(other)) {
+				if merged && e.Remote() {
+					e.Rule = "remote, and Codex merges it with the entry in " + other.File.Path
+				} else if merged && launches(e) && launches(other) && (isPartial(e) || isPartial(other)) {
 					e.Rule = fmt.Sprintf("Codex merges it with the entry in %s, and one of them sets only command or only args", other.File.Path)
 				}
 			}
@@ -200,6 +209,10 @@ func (r *Result) markPinned(files []*File) {
 			}
 		}
 	}
+}
+
+func launches(e *Entry) bool {
+	return e.Node.Get(document.CommandKey) != nil || e.Node.Get(document.ArgsKey) != nil
 }
 
 func isPartial(e *Entry) bool {

@@ -101,8 +101,8 @@ func TestObstacles(t *testing.T) {
 			"whole command line" = {command = "npx -y pkg"}
 			"other than strings" = {command = "x", args = [1]}
 			"no command" = {}
-			"OAuth" = {url = "https://example.com"}
-			"no local memory" = {url = "https://example.com", bearer_token_env_var = "T"}
+			"OAuth" = {url = "https://example.com", scopes = ["read"]}
+			"both a command and a URL" = {url = "https://example.com", command = "x"}
 			"disabled" = {command = "x", enabled = false}`,
 		".claude/.config.json":  `{"mcpServers": {"fine": {"command": "x", "disabled": true}}}`,
 		".claude.json":          `{"mcpServers": {"unused": {"command": "x"}}}`,

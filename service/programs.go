@@ -1,5 +1,5 @@
 // Package service installs lazymcp for the user: the programs under ~/.lazymcp/bin,
-// where entries can rely on them whatever becomes of the download or checkout.
+// where entries can rely on them whatever becomes of the download or checkout, and the user service.
 package service
 
 import (

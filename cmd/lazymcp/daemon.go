@@ -36,17 +36,7 @@ Wrapped entries do not need this: a shared server starts the daemon by itself.`,
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			socket = cmp.Or(socket, config.Socket, daemon.Socket(dir))
-			ports := &port.Set{State: dir, Registered: socket == daemon.Socket(dir)}
-			return daemon.Run(ctx, daemon.Options{
-				State: dir, Socket: socket, Resident: true, Config: config, Remote: remote.Connector, Ports: ports,
-				Ready: func(info daemon.Info) {
-					newOutput(os.Stderr).line("The daemon is listening at %s, with %s.", plain(info.Socket), count(len(info.Named), "named server"))
-					for _, served := range ports.Served() {
-						newOutput(os.Stderr).line("%s is served at %s", plain(served.Name), plain(served.Address))
-					}
-				},
-			})
+			return daemon.Run(ctx, residentOptions(dir, cmp.Or(socket, config.Socket, daemon.Socket(dir)), config))
 		},
 	}
 	socketFlag(cmd, &socket)
@@ -54,6 +44,19 @@ Wrapped entries do not need this: a shared server starts the daemon by itself.`,
 	cmd.Flags().StringVar(&configPath, "daemon-config", "", "read the socket and the server files from a JSON `file`, which reload reads again")
 	cmd.MarkFlagsMutuallyExclusive("config", "daemon-config")
 	return cmd
+}
+
+func residentOptions(dir state.Dir, socket string, config daemon.Config) daemon.Options {
+	ports := &port.Set{State: dir, Registered: socket == daemon.Socket(dir)}
+	return daemon.Options{
+		State: dir, Socket: socket, Resident: true, Config: config, Remote: remote.Connector, Ports: ports,
+		Ready: func(info daemon.Info) {
+			newOutput(os.Stderr).line("The daemon is listening at %s, with %s.", plain(info.Socket), count(len(info.Named), "named server"))
+			for _, served := range ports.Served() {
+				newOutput(os.Stderr).line("%s is served at %s", plain(served.Name), plain(served.Address))
+			}
+		},
+	}
 }
 
 func clientCommand() *cobra.Command {
@@ -101,14 +104,20 @@ func stopCommand() *cobra.Command {
 		Use:   "stop",
 		Short: "Stop the daemon and its servers",
 		Long: `Stop the daemon and its servers. Open calls fail, and a wrapped session's next call
-starts a new daemon.`,
+starts a new daemon. The user service stays stopped until "lazymcp service start"
+or your next login.`,
 		Example: `  lazymcp stop`,
 	}, func(socket string) error {
+		info, _ := daemon.Describe(socket) // Stop reports what is wrong
 		pid, err := daemon.Stop(socket)
-		if err == nil {
-			newOutput(os.Stdout).line("Stopped the daemon (pid %d).", pid)
+		if err != nil {
+			return err
 		}
-		return err
+		out := newOutput(os.Stdout)
+		if out.line("Stopped the daemon (pid %d).", pid); info != nil && info.Service {
+			out.line(stoppedNotice)
+		}
+		return nil
 	})
 }
 

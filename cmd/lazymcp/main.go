@@ -51,7 +51,7 @@ Set NO_COLOR to turn colours off.`,
 		SilenceErrors: true,
 	}
 	root.AddCommand(setupCommand(), statusCommand(), logsCommand(), runCommand(), devCommand())
-	root.AddCommand(daemonCommand(), clientCommand(), reloadCommand(), stopCommand())
+	root.AddCommand(daemonCommand(), clientCommand(), reloadCommand(), stopCommand(), serviceCommand())
 	root.AddCommand(gatewayCommand())
 
 	root.InitDefaultCompletionCmd()

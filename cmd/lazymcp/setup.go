@@ -20,8 +20,9 @@ const dryRunNotice = "This was a dry run: nothing was changed."
 // setupOptions holds the flags that the setup commands share.
 type setupOptions struct {
 	rewriter.Request
-	policies    []string
-	dryRun, yes bool
+	policies          []string
+	dryRun, yes       bool
+	service, watching bool
 }
 
 func setupCommand() *cobra.Command {
@@ -31,11 +32,13 @@ func setupCommand() *cobra.Command {
 		Short: "Wrap your clients' MCP servers so that they start on first use",
 		Long: `Find the MCP servers of your AI clients, show what would change, and wrap them.
 
-Only command and args change in an entry, each file is backed up first, and no
-server is started. A NAME is a server's, or CLIENT:NAME for one client's.`,
+Only command and args change in an entry (with --remote, a URL), each file is
+backed up first, and no server is started.
+A NAME is a server's, or CLIENT:NAME for one client's.`,
 		Example: `  lazymcp setup --dry-run
   lazymcp setup
-  lazymcp setup --yes --client codex --skip github --policy notes=idle`,
+  lazymcp setup --yes --client codex --skip github --policy notes=idle
+  lazymcp setup --service --remote`,
 		RunE: func(*cobra.Command, []string) error { return runSetup(&options) },
 	}
 	options.fileFlags(cmd)
@@ -43,6 +46,10 @@ server is started. A NAME is a server's, or CLIENT:NAME for one client's.`,
 	cmd.Flags().StringSliceVar(&options.Only, "only", nil, "wrap only the servers with this `NAME`")
 	cmd.Flags().StringSliceVar(&options.Skip, "skip", nil, "leave the servers with this `NAME` direct")
 	cmd.Flags().StringSliceVar(&options.policies, "policy", nil, "set `NAME=POLICY`: keep, idle, shared or direct")
+	cmd.Flags().BoolVar(&options.service, "service", false, "also install the user service")
+	cmd.Flags().BoolVar(&options.watching, "watch", false, "with --service: have it wrap new entries as they appear")
+	cmd.Flags().BoolVar(&options.Remote, "remote", false, "also point remote entries at a local port of the service")
+	cmd.Flags().StringSliceVar(&options.NoLogin, "no-login", nil, "with --remote: the server `NAME` needs no OAuth login")
 	cmd.AddCommand(setupStatusCommand(), setupUpdateCommand(), setupWatchCommand(), setupVerifyCommand(),
 		setupUninstallCommand(), setupBackupsCommand(), setupRestoreCommand())
 	return cmd
@@ -90,6 +97,14 @@ func (o *setupOptions) plan() (*planView, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.service {
+		settings, err := service.Service{Programs: programs}.Settings()
+		if err != nil {
+			return nil, err
+		}
+		settings.Watch = settings.Watch || o.watching
+		o.Service = &settings
+	}
 	plan, err := rewriter.NewPlan(machine, programs, o.Request)
 	if _, bad := errors.AsType[rewriter.RequestError](err); bad {
 		return nil, usageError{err}
@@ -100,26 +115,37 @@ func (o *setupOptions) plan() (*planView, error) {
 }
 
 func runSetup(options *setupOptions) error {
+	switch {
+	case options.watching && !options.service:
+		return usageError{errors.New("--watch needs --service; without a service, run `lazymcp setup watch --apply`")}
+	case len(options.NoLogin) > 0 && !options.Remote:
+		return usageError{errors.New("--no-login needs --remote")}
+	}
 	view, err := options.plan()
 	if err != nil {
 		return err
 	}
 	if len(view.Items()) == 0 {
-		view.nothingFound()
-		return view.fail(view.Failures())
+		if view.nothingFound(); !options.service {
+			return view.fail(view.Failures())
+		}
 	}
 	if !options.dryRun && !options.yes && interactive() {
 		if err := chooseServers(view); err != nil {
 			return err
 		}
+		if err := chooseService(view); err != nil {
+			return err
+		}
 	}
+	view.RequireService()
 	view.servers()
 	return options.carryOut(view)
 }
 
 // carryOut shows a plan's changes and, unless this is a dry run or the user declines, makes them.
 func (o *setupOptions) carryOut(view *planView) error {
-	if len(view.Changes()) == 0 && !view.Installs() && !view.Remembers() {
+	if view.Idle() {
 		view.line("Nothing to change.")
 		return view.fail(view.Failures())
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"lazymcp/rewriter"
+	"lazymcp/service"
 	"lazymcp/wrapper"
 )
 
@@ -100,7 +101,28 @@ func chooseServers(view *planView) error {
 			it.Choose(rewriter.Direct)
 		}
 	}
-	return choosePolicies(ticked)
+	return choosePolicies(slices.DeleteFunc(ticked, (*rewriter.Item).Remote))
+}
+
+// chooseService offers the user service, where it is missing and could run.
+func chooseService(view *planView) error {
+	if view.HasService() || !service.Offered() {
+		return nil
+	}
+	const no, plain, watching = 0, 1, 2
+	choice, description := no, "It keeps the daemon running from login. Wrapped commands work without it."
+	if slices.ContainsFunc(view.Changes(), func(it *rewriter.Item) bool { return it.Remote() && it.Prefix != nil }) {
+		choice, description = plain, "The remote servers that you ticked need it; without it they stay direct."
+	}
+	err := ask(huh.NewSelect[int]().Title("Install the user service?").Description(description).Options(
+		huh.NewOption("No", no),
+		huh.NewOption("Yes", plain),
+		huh.NewOption("Yes, and have it wrap new entries as they appear", watching),
+	).Value(&choice))
+	if choice != no {
+		view.Request.Service = &service.Settings{Watch: choice == watching}
+	}
+	return err
 }
 
 func choosePolicies(items []*rewriter.Item) error {
@@ -149,7 +171,9 @@ func serverOptions(items []*rewriter.Item, room int) []huh.Option[*rewriter.Item
 			name += " (" + filepath.Base(it.Project) + ")"
 		}
 		policy, reason := it.Policy, it.Reason
-		if it.Prefix == nil {
+		if it.Prefix == nil && it.Remote() {
+			policy, reason = it.Suggested(), "remote; needs the user service"
+		} else if it.Prefix == nil {
 			policy, reason = it.Suggested(), "left direct so far"
 		}
 		rows[i] = []string{it.File.Client.Name, ansi.Truncate(plain(name), 20, "…"), string(policy), reason}

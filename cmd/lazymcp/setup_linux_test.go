@@ -137,12 +137,14 @@ func TestSetupForm(t *testing.T) {
 	const config = "[mcp_servers.first]\ncommand = 'a'\n[mcp_servers.second]\ncommand = 'b'\n"
 	home := testkit.NewHome(t)
 	home.Write(t, ".codex/config.toml", config)
-	start := func() *silentTerminal { return onSilentTerminal(t, home.Command(setupProgram(t), "setup")) }
+	command := home.WithFakeSystemd(t)
+	start := func() *silentTerminal { return onSilentTerminal(t, command(setupProgram(t), "setup")) }
 
 	for _, key := range []string{"\x1b", "\x03", "n"} {
 		term := start()
 		term.at("Which servers", "\r")
 		term.at("Change a policy?", "\r")
+		term.at("Install the user service?", "\x1b[B\r")
 		term.at("Make these changes?", key)
 		term.at("nothing was changed", "")
 		if _, err := os.Stat(home.Path(".lazymcp")); term.cmd.Wait() == nil || err == nil || configsIn(home)[".codex/config.toml"] != config {
@@ -155,6 +157,7 @@ func TestSetupForm(t *testing.T) {
 	term.at("Change a policy?", " ")
 	term.at("[x] ", "\r")
 	term.at("Policy for second", "\x1b[B\r")
+	term.at("Install the user service?", "\r")
 	term.at("Make these changes?", "y")
 	term.at("Restart Codex", "")
 	got := configsIn(home)[".codex/config.toml"]

@@ -44,13 +44,16 @@ func (v *planView) status(status rewriter.Status) {
 		v.nothingFound()
 	} else {
 		entries, wrapped := status.Entries, 0
-		v.byFile(func(*rewriter.Item) []string {
+		v.byFile(func(it *rewriter.Item) []string {
 			e := entries[0]
 			entries = entries[1:]
 			state, policy, detail := faint("direct"), "", v.text(e.Reason)
 			if e.Wrapped {
 				wrapped++
 				state, policy, detail = green("wrapped"), plain(e.Policy), faint("not measured yet")
+			}
+			if e.Wrapped && it.Remote() {
+				detail = "remote, through " + it.Entry.Prefix[0]
 			}
 			if e.Memory > 0 {
 				detail = fmt.Sprintf("saves %s and %d ms a session", size(e.Memory), e.StartMillis)
@@ -62,6 +65,7 @@ func (v *planView) status(status rewriter.Status) {
 			v.line("Asleep, the measured ones save %s for one session of each client.", bold(size(status.Memory)))
 		}
 	}
+	printService(v.output, status.Service)
 	if len(status.Problems) > 0 {
 		v.blank()
 	}

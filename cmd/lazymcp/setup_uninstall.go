@@ -13,7 +13,8 @@ func setupUninstallCommand() *cobra.Command {
 		Use:   "uninstall",
 		Short: "Unwrap the entries, keeping every edit made since",
 		Long: `Unwrap the entries in every file that setup has edited. The files are edited as
-they are now, not restored, so whatever you changed since stays.`,
+they are now, not restored, so whatever you changed since stays. Unless a flag
+limits it, the user service is removed too.`,
 		Example: `  lazymcp setup uninstall
   lazymcp setup uninstall --yes --only github
   lazymcp setup uninstall --purge`,
@@ -58,6 +59,7 @@ func runPurge(options *setupOptions, view *planView) error {
 		return err
 	}
 	view.changed(outcome)
+	view.serviceOutcome(outcome)
 	view.next(outcome)
 	_ = view.fail(outcome.Failures) // Purge refuses if one of them matters
 	if err := view.Purge(); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -150,6 +151,14 @@ func (v *planView) preview() {
 	if v.Installs() {
 		v.line("The programs will be installed in %s.", v.text(v.Programs.State.Path("bin")))
 	}
+	if slices.ContainsFunc(v.Unregistered(), (*rewriter.Item).Wrapped) {
+		v.line("The local port will learn the URLs that it does not serve yet.")
+	}
+	if v.Request.Service != nil {
+		v.line("The user service will be installed and started.")
+	} else if v.RemovesService() {
+		v.line("The user service will be removed.")
+	}
 	v.notes(v.Changes())
 }
 
@@ -161,7 +170,7 @@ func (v *planView) diffLines(colour func(...string) string, sign string, lines, 
 	}
 }
 
-// launchLines writes a command line as the entry's file would.
+// launchLines writes a command line or URL as the entry's file would.
 func launchLines(it *rewriter.Item, prefix, maskedServer []string) []string {
 	var words []string
 	for _, word := range slices.Concat(prefix[:min(len(prefix), 1)], secret.Args(prefix[min(len(prefix), 1):]), maskedServer) {
@@ -175,6 +184,8 @@ func launchLines(it *rewriter.Item, prefix, maskedServer []string) []string {
 	}
 	list := func(words []string) string { return "[" + strings.Join(words, ", ") + "]" }
 	switch {
+	case it.Remote():
+		return []string{member(it.URLKey, splice.Quote(strings.Join(prefix, "")+secret.URL(it.URL)))}
 	case it.Node.Get(document.CommandKey).Is(document.Array):
 		return []string{member(document.CommandKey, list(words))}
 	case len(words) == 1:
@@ -214,6 +225,7 @@ func (v *planView) apply() error {
 	if outcome.Installed {
 		v.line("The programs are installed in %s.", v.text(v.Programs.State.Path("bin")))
 	}
+	v.serviceOutcome(outcome)
 	switch {
 	case len(outcome.Changed) > 0:
 		v.line("Backups are in %s.", v.text(backup.Folder(v.Programs.State)))
@@ -224,7 +236,15 @@ func (v *planView) apply() error {
 	if err = v.fail(outcome.Failures); outcome.Unrecorded != nil {
 		return fmt.Errorf("cannot record your choices, so `lazymcp setup update` may not follow them: %w", outcome.Unrecorded)
 	}
-	return err
+	return cmp.Or(outcome.Service, err)
+}
+
+func (v *planView) serviceOutcome(outcome *rewriter.Outcome) {
+	if outcome.ServiceInstalled {
+		printService(v.output, v.Service.Status())
+	} else if outcome.ServiceRemoved {
+		v.line("The user service is removed.")
+	}
 }
 
 func (v *planView) changed(outcome *rewriter.Outcome) {

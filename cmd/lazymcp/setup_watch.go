@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -11,6 +12,8 @@ import (
 
 	"lazymcp/rewriter"
 )
+
+const watchInterval = 2 * time.Second
 
 func setupWatchCommand() *cobra.Command {
 	options := setupOptions{Request: rewriter.Request{Mode: rewriter.Update}}
@@ -26,31 +29,34 @@ func setupWatchCommand() *cobra.Command {
 			if interval <= 0 {
 				return usageError{errors.New("--interval must be more than zero")}
 			}
-			view, err := options.plan()
-			if err != nil {
-				return err
-			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			out := view.output
-			out.line("Watching your clients' configs. Ctrl-C stops.")
-			return view.Watch(ctx, interval, func(plan *rewriter.Plan) (done bool) {
-				out.blank()
-				out.line("%s", faint(time.Now().Format(time.DateTime)))
-				return newPlanView(plan, out).news(apply)
-			})
+			return options.watch(ctx, newOutput(os.Stdout), interval, apply)
 		},
 	}
 	options.fileFlags(cmd)
 	cmd.Flags().BoolVar(&apply, "apply", false, "make the changes too, without asking")
-	cmd.Flags().DurationVar(&interval, "interval", 2*time.Second, "how often to look")
+	cmd.Flags().DurationVar(&interval, "interval", watchInterval, "how often to look")
 	return cmd
+}
+
+func (o *setupOptions) watch(ctx context.Context, out output, interval time.Duration, apply bool) error {
+	view, err := o.plan()
+	if err != nil {
+		return err
+	}
+	out.line("Watching your clients' configs.")
+	return view.Watch(ctx, interval, func(plan *rewriter.Plan) (done bool) {
+		out.blank()
+		out.line("%s", faint(time.Now().Format(time.DateTime)))
+		return newPlanView(plan, out).news(apply)
+	})
 }
 
 // news shows or applies one plan of a watch. It returns false if applying is worth another try.
 func (v *planView) news(apply bool) (done bool) {
 	switch {
-	case len(v.Changes()) == 0 && !v.Installs():
+	case v.Idle():
 		v.line("Nothing to change.")
 	case apply:
 		err := v.apply()

@@ -1,4 +1,4 @@
-// Package splice changes the front of entries' command lines in a JSON or TOML config,
+// Package splice changes the front of entries' command lines and URLs in a JSON or TOML config,
 // and no other byte.
 //
 // The words that stay are moved as written, never encoded again. That is why taking a
@@ -22,6 +22,8 @@ type Edit struct {
 	Prefix []string
 	// KeepArgs keeps an args key that ends up empty.
 	KeepArgs bool
+	// URLKey makes it an edit of the string under that key: Drop counts bytes, and Prefix needs no escapes.
+	URLKey string
 }
 
 // Apply returns the document with the edits made. It parses the result, and fails
@@ -31,6 +33,15 @@ func Apply(doc *document.Document, edits []Edit) (*document.Document, error) {
 	want := make([][]string, len(edits))
 	for i, edit := range edits {
 		entry := doc.Root.Get(edit.Path...)
+		if edit.URLKey != "" {
+			url := entry.Get(edit.URLKey)
+			if !url.Is(document.String) || len(url.Str) <= edit.Drop {
+				return nil, fmt.Errorf("%s has no URL to edit", strings.Join(edit.Path, "."))
+			}
+			want[i] = []string{strings.Join(edit.Prefix, "") + url.Str[edit.Drop:]}
+			e.url(url, edit)
+			continue
+		}
 		argv := entry.Argv()
 		if len(argv) <= edit.Drop {
 			return nil, fmt.Errorf("%s has no command line to edit", strings.Join(edit.Path, "."))
@@ -42,16 +53,20 @@ func Apply(doc *document.Document, edits []Edit) (*document.Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the edited text would not parse: %w", err)
 	}
-	edited := map[*document.Node]bool{}
+	edited := map[*document.Node][]string{} // the keys that may differ
 	for i, edit := range edits {
 		entry := result.Root.Get(edit.Path...)
-		if edited[entry] = true; !slices.Equal(entry.Argv(), want[i]) {
-			return nil, fmt.Errorf("the command line of %s cannot be written as %s", strings.Join(edit.Path, "."), doc.Format)
+		got, keys := entry.Argv(), []string{document.CommandKey, document.ArgsKey}
+		if edit.URLKey != "" {
+			got, keys = []string{entry.Get(edit.URLKey).Text()}, []string{edit.URLKey}
+		}
+		if edited[entry] = keys; !slices.Equal(got, want[i]) {
+			return nil, fmt.Errorf("the change to %s cannot be written as %s", strings.Join(edit.Path, "."), doc.Format)
 		}
 	}
 	for _, d := range document.Diff(doc, result) {
 		last := len(d.Path) - 1
-		if key := d.Path[last]; key != document.CommandKey && key != document.ArgsKey || !edited[result.Root.Get(d.Path[:last]...)] {
+		if !slices.Contains(edited[result.Root.Get(d.Path[:last]...)], d.Path[last]) {
 			return nil, errors.New("the edit would also change " + strings.Join(d.Path, "."))
 		}
 	}
@@ -116,6 +131,19 @@ func (e *editor) entry(entry *document.Node, edit Edit) {
 		e.addArgs(command, words)
 	case len(words) > 0 || drop < len(args.Members()) || edit.KeepArgs || !e.removeArgs(command, args):
 		e.list(args, drop, words)
+	}
+}
+
+// url changes the front of a string inside its quotes.
+func (e *editor) url(url *document.Node, edit Edit) {
+	prefix, at := strings.Join(edit.Prefix, ""), e.skip(url.Start, `"'`)
+	if at-url.Start == len(`"""`) {
+		at = e.skip(at, "\r\n") // TOML drops a line end here
+	}
+	if strings.HasPrefix(e.text[at:], url.Str[:edit.Drop]) {
+		e.replace(at, at+edit.Drop, prefix)
+	} else { // a client has written it again, with escapes
+		e.replace(url.Start, url.End, Quote(prefix+url.Str[edit.Drop:]))
 	}
 }
 

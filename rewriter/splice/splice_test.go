@@ -118,6 +118,29 @@ func checkRoundTrip(t fataler, doc *document.Document, name, word string) {
 	}
 }
 
+const local = "http://127.0.0.1:54300/"
+
+// checkURLRoundTrip puts a local port before the URL of the entry s.NAME, and takes it off.
+func checkURLRoundTrip(t fataler, doc *document.Document, name string) {
+	path, format := []string{"s", name}, doc.Format
+	wrapped := edit(t, format, doc.Text, Edit{Path: path, URLKey: "url", Prefix: []string{local}})
+	want := decode(t, format, doc.Text)
+	table := want["s"].(map[string]any)[name].(map[string]any)
+	if table["url"] = local + table["url"].(string); !reflect.DeepEqual(decode(t, format, wrapped), want) {
+		t.Fatalf("wrapping\n%s\ngave\n%s", doc.Text, wrapped)
+	}
+	if undone := edit(t, format, wrapped, Edit{Path: path, URLKey: "url", Drop: len(local)}); undone != doc.Text {
+		t.Fatalf("undoing\n%q\ngave\n%q\nnot\n%q", wrapped, undone, doc.Text)
+	}
+}
+
+func TestUndoesAURLThatAClientWroteAgainWithEscapes(t *testing.T) {
+	text := `{"a":{"url":"http:\/\/127.0.0.1:54300\/https:\/\/a.test"}}`
+	if got := edit(t, document.JSON, text, Edit{Path: []string{"a"}, URLKey: "url", Drop: len(local)}); got != `{"a":{"url":"https://a.test"}}` {
+		t.Errorf("got %s", got)
+	}
+}
+
 // writer draws configs in the many ways that people write them.
 type writer struct {
 	*rapid.T
@@ -166,9 +189,18 @@ func (w writer) pair(key, value string) string {
 	return `"` + key + `"` + w.one(": ", ":", " : ", ":/**/") + value
 }
 
+func (w writer) url() string {
+	if w.toml && w.one("basic", "other") == "other" {
+		return w.one(`'https://a.test/?q="'`, "'''\nhttps://a.test'''", `"""https://a.test"""`, "\"\"\"\\\n  https://a.test\"\"\"")
+	}
+	return w.one(`"https://a.test/mcp#x"`, `"\u0068ttps://a.test/?a=1\u0026b=é"`)
+}
+
 func (w writer) config(name string) string {
 	members := []string{w.pair("timeout", w.one("9007199254740993", "30.0")), w.pair("command", w.str())}
-	switch w.one("args", "none", "array") {
+	switch w.one("args", "none", "array", "url") {
+	case "url":
+		members[1] = w.pair("url", w.url())
 	case "args":
 		members = append(members, w.pair("args", w.array(0)))
 	case "array":
@@ -203,7 +235,11 @@ func TestWrapChangesNothingElseAndUndoIsTheIdentity(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%v in:\n%s", err, c[0])
 			}
-			checkRoundTrip(t, doc, c[1], c[2])
+			if doc.Root.Get("s", c[1], "url") != nil {
+				checkURLRoundTrip(t, doc, c[1])
+			} else {
+				checkRoundTrip(t, doc, c[1], c[2])
+			}
 		}
 	}
 }

@@ -44,6 +44,8 @@ func (e SkipError) Error() string { return string(e) }
 // Its errors have secrets masked.
 func Entry(ctx context.Context, m scanner.Machine, e *scanner.Entry, options Options) (Report, error) {
 	switch {
+	case e.Remote():
+		return Report{}, SkipError("it is remote; `lazymcp setup status` checks its port")
 	case !e.Wrapped():
 		return Report{}, SkipError("not wrapped")
 	case !e.File.Editable():

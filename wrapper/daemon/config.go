@@ -36,6 +36,12 @@ func ReadConfig(path string) (Config, error) {
 	return c, nil
 }
 
+// Check says what is wrong with a server file.
+func (c Config) Check() error {
+	_, err := c.specs()
+	return err
+}
+
 // specs reads the server files, by name.
 func (c Config) specs() (map[string]wrapper.Spec, error) {
 	specs, files := map[string]wrapper.Spec{}, map[string]string{}

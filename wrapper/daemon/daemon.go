@@ -23,6 +23,8 @@ type Options struct {
 	Socket string
 	// Resident keeps it running while unused.
 	Resident bool
+	// Service, if set, makes it the user service's, and it reads Config.Path itself.
+	Service *Service
 	// Config is where its named servers come from.
 	Config Config
 	// Remote and Ports serve its remote servers, and are needed if it has any. They are
@@ -38,7 +40,8 @@ type Ports interface {
 	// Replace serves these remote servers in place of the last, or fails and changes nothing.
 	// Answers that a changed server owes get up to wait.
 	Replace(remote []wrapper.Spec, wait time.Duration) error
-	Close()
+	// Release frees the ports. The answers that are owed get up to wait.
+	Release() (finish func(wait time.Duration))
 }
 
 type daemon struct {
@@ -77,6 +80,9 @@ func Run(ctx context.Context, options Options) error {
 		d.unused = time.AfterFunc(startPatience, d.stopIfUnused)
 		d.mu.Unlock()
 	}
+	if d.Service != nil {
+		d.startService(ctx)
+	}
 	go d.accept()
 	if d.Ready != nil {
 		d.Ready(d.info())
@@ -86,7 +92,7 @@ func Run(ctx context.Context, options Options) error {
 	_ = d.listener.Close()
 	d.named.close()
 	if d.Ports != nil {
-		d.Ports.Close()
+		d.Ports.Release()(0)
 	}
 	d.pool.Close()
 	d.mu.Lock()
@@ -200,7 +206,7 @@ func (d *daemon) countSeat(change int) {
 func (d *daemon) info() Info {
 	return Info{
 		PID: os.Getpid(), Started: d.started, Version: build.Version, Socket: d.Socket,
-		Config: d.Config.Path, Resident: d.Resident, Named: d.named.usage(d),
+		Config: d.Config.Path, Resident: d.Resident, Service: d.Service != nil, Named: d.named.usage(d),
 	}
 }
 

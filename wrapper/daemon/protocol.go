@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"lazymcp/internal/build"
@@ -57,6 +56,7 @@ type Info struct {
 	Socket   string    `json:"socket"`
 	Config   string    `json:"config"`
 	Resident bool      `json:"resident"`
+	Service  bool      `json:"service"`
 	// Named has, for each named server, the counts of its ended sessions.
 	Named []usage.Session `json:"named"`
 }
@@ -70,14 +70,25 @@ func Socket(dir state.Dir) string { return dir.Path("run", build.ID+".sock") }
 
 // Find returns the socket of a running daemon, this build's if it has one.
 func Find(dir state.Dir) string {
-	others, _ := filepath.Glob(filepath.Join(filepath.Dir(Socket(dir)), "*.sock"))
-	for _, socket := range slices.Insert(others, 0, Socket(dir)) {
+	for _, socket := range sockets(dir) {
 		if c, err := dial(socket); err == nil {
 			_ = c.Close()
 			return socket
 		}
 	}
 	return Socket(dir)
+}
+
+// sockets returns those of every build, this one's first.
+func sockets(dir state.Dir) []string {
+	all := []string{Socket(dir)}
+	files, _ := os.ReadDir(dir.Path("run"))
+	for _, file := range files {
+		if filepath.Ext(file.Name()) == ".sock" {
+			all = append(all, dir.Path("run", file.Name()))
+		}
+	}
+	return all
 }
 
 // ErrNotRunning says that nothing listens on a socket.

@@ -157,6 +157,7 @@ func (s *server) adopt(next routes) []*session {
 // shut frees a port at once. The function that it returns ends the sessions, and then the connections.
 func (s *server) shut() (finish func(wait time.Duration)) {
 	_ = s.listener.Close()
+	s.http.SetKeepAlivesEnabled(false) // so that callers find whoever has the port next
 	stale := s.adopt(nil)
 	return func(wait time.Duration) {
 		closeAll(stale, wait)
@@ -192,15 +193,20 @@ func (s *Set) Served() []Served {
 	return all
 }
 
-// Close stops serving, and returns when the sessions have ended.
-func (s *Set) Close() {
+// Release stops serving and frees the ports. The function that it returns ends the sessions.
+func (s *Set) Release() (finish func(wait time.Duration)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var closing sync.WaitGroup
+	var finishers []func(time.Duration)
 	for _, server := range s.servers {
-		finish := server.shut()
-		closing.Go(func() { finish(0) })
+		finishers = append(finishers, server.shut())
 	}
 	s.servers = nil
-	closing.Wait()
+	return func(wait time.Duration) {
+		var closing sync.WaitGroup
+		for _, finish := range finishers {
+			closing.Go(func() { finish(wait) })
+		}
+		closing.Wait()
+	}
 }

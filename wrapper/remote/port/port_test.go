@@ -130,8 +130,9 @@ func TestOnlyRegisteredURLsAreServedAndNoneIsStored(t *testing.T) {
 		return nil
 	})
 
-	for _, local := range []string{early, early, late} {
-		equal(t, port.Unregister(dir, local), nil)
+	for i, local := range []string{early, late} {
+		equal(t, port.KeepOnly(dir, []string{late}[i:]), true)
+		equal(t, port.IsRegistered(dir, local), false)
 		equal(t, daemon.RefreshPorts(daemon.Find(dir)), nil)
 		equal(t, port.Check(local) != nil, true)
 	}

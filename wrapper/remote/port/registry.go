@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -16,7 +15,9 @@ import (
 const (
 	// FirstPort is where the search for a port to register URLs at begins.
 	FirstPort = 54300
-	lastPort  = 65535
+	// LastChosen is where it ends.
+	LastChosen = FirstPort + 999
+	lastPort   = 65535
 
 	registryFolder  = "ports"
 	registryVersion = 1
@@ -38,7 +39,7 @@ func Choose(dir state.Dir) (int, error) {
 		return others[0].Port, nil
 	}
 	var err error
-	for port := FirstPort; port < FirstPort+1000; port++ {
+	for port := FirstPort; port <= LastChosen; port++ {
 		l, failure := listen(port)
 		if err = failure; err == nil {
 			return port, l.Close()
@@ -58,15 +59,33 @@ func Register(dir state.Dir, name, local string) error {
 	return state.WriteFile(path, append(data, '\n'))
 }
 
-// Unregister undoes Register, for every entry with that local URL. One that is not registered is no error.
-func Unregister(dir state.Dir, local string) error {
-	path, _, err := registrationPath(dir, local)
-	if err == nil {
-		if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
-			return nil
+// AnyRegistered says whether any URL is registered.
+func AnyRegistered(dir state.Dir) bool { return len(registrations(dir)) > 0 }
+
+// IsRegistered says whether a local URL is. With none registered it makes no salt.
+func IsRegistered(dir state.Dir, local string) bool {
+	if _, err := os.Stat(dir.Path(registryFolder)); err != nil {
+		return false
+	}
+	path, _, _ := registrationPath(dir, local)
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// KeepOnly undoes Register for all but some local URLs, and says whether there were others.
+func KeepOnly(dir state.Dir, locals []string) (removed bool) {
+	keep := map[string]bool{}
+	for _, local := range locals {
+		path, _, _ := registrationPath(dir, local)
+		keep[path] = true
+	}
+	files, _ := os.ReadDir(dir.Path(registryFolder))
+	for _, file := range files {
+		if path := dir.Path(registryFolder, file.Name()); !keep[path] && os.Remove(path) == nil {
+			removed = true
 		}
 	}
-	return err
+	return removed
 }
 
 func registrationPath(dir state.Dir, local string) (path string, port int, err error) {

@@ -62,7 +62,7 @@ func Check(local string) error {
 	request := (&http.Request{Method: http.MethodOptions, URL: u, Header: http.Header{}, Close: true}).WithContext(ctx)
 	response, err := new(http.Transport).RoundTrip(request) // past any proxy, and after no redirect
 	if err != nil {
-		return fmt.Errorf("nothing answers at %s (%w); start the daemon with `lazymcp service install` or `lazymcp daemon`", u.Host, err)
+		return fmt.Errorf("nothing answers at %s (%w); start the daemon with `lazymcp service start` or `lazymcp daemon`", u.Host, err)
 	}
 	_ = response.Body.Close()
 	switch {
