@@ -21,7 +21,7 @@ GORELEASER    := .cache/tools/github.com/goreleaser/goreleaser/v2@v2.17.0/gorele
 NODE_MODULES := internal/e2e/node_modules/.package-lock.json
 E2E_PKGS = $(sort $(dir $(shell grep -rlE '^//go:build.*e2e' --include='*_test.go' --exclude-dir=node_modules --exclude-dir=.cache .)))
 
-.PHONY: build install test test-windows e2e demo bench dist test-install release lint-workflows lint fmt clean
+.PHONY: build install test test-windows e2e pictures demo bench dist test-install release lint-workflows lint fmt clean
 
 build:
 	$(GO_BUILD) -o bin/ ./cmd/...
@@ -39,7 +39,10 @@ test-windows:
 
 e2e: PKGS = $(E2E_PKGS)
 e2e: $(NODE_MODULES)
-	.ci/clean-env go test -count=1 -tags e2e -timeout 30m -p 1 -exec '"$(CURDIR)/.ci/offline"' $(TESTFLAGS) $(PKGS)
+	.ci/clean-env go test -count=1 -tags e2e -timeout 30m -p 1 -exec '"$(CURDIR)/.ci/offline"' $(PKGS) $(TESTFLAGS)
+
+pictures:
+	$(MAKE) e2e PKGS=./internal/e2e TESTFLAGS='-run InATerminal -pictures'
 
 demo: build
 	$(GO_BUILD) -o .cache/demo/ ./internal/demo ./internal/demoserver

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/shirou/gopsutil/v4/process"
+
+	child "lazymcp/wrapper/process"
 )
 
 // Table is the processes of one moment. Those that cannot be read count as absent.
@@ -63,16 +65,8 @@ func (t *Table) Tree(pid int) []int {
 	return tree
 }
 
-// Memory returns the resident bytes of a process and its descendants.
-func (t *Table) Memory(pid int) uint64 {
-	var total uint64
-	for _, member := range t.Tree(pid) {
-		if info, err := handle(member).MemoryInfo(); err == nil {
-			total += info.RSS
-		}
-	}
-	return total
-}
+// Memory returns the resident bytes of a process and its descendants, counted as a wrapper counts them.
+func (t *Table) Memory(pid int) uint64 { return child.Resident(t.Tree(pid)) }
 
 // Find returns the user's processes whose command line matches, leaving out
 // this one and those that are in the tree of another match.

@@ -115,7 +115,7 @@ func (p *Process) Read(b []byte) (int, error) {
 func (p *Process) Stderr() string { return p.tail.String() }
 
 // Memory returns the resident memory of the server's tree in bytes, or 0 if it is unknown.
-func (p *Process) Memory() uint64 { return p.tree.memory() }
+func (p *Process) Memory() uint64 { return Resident(p.tree.lineage()) }
 
 // Wait is for after Read's EOF. It stops whatever is left of the server, and always
 // returns an *ExitError.

@@ -64,8 +64,8 @@ func environOf(pid int) []string {
 // writersOf finds nobody, because macOS shows other processes' descriptors only to libproc.
 func writersOf(int) map[int]facts { return nil }
 
-// resident sums resident set sizes.
-func resident(pids []int) (total uint64) {
+// Resident sums resident set sizes.
+func Resident(pids []int) (total uint64) {
 	if len(pids) == 0 {
 		return 0
 	}

@@ -78,8 +78,8 @@ func writersOf(fd int) map[int]facts {
 	return writers
 }
 
-// resident sums proportional set sizes, so that shared pages count once.
-func resident(pids []int) (total uint64) {
+// Resident sums proportional set sizes, so that shared pages count once.
+func Resident(pids []int) (total uint64) {
 	for _, pid := range pids {
 		_, rest, _ := bytes.Cut(readProc(pid, "smaps_rollup", make([]byte, 512)), []byte("\nPss:"))
 		number, _, _ := bytes.Cut(rest, []byte("kB"))

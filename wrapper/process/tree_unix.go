@@ -185,5 +185,3 @@ func (t *tree) lineage() []int {
 	}
 	return slices.SortedFunc(maps.Keys(members), func(a, b int) int { return cmp.Or(depth(a)-depth(b), a-b) })
 }
-
-func (t *tree) memory() uint64 { return resident(t.lineage()) }

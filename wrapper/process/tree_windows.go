@@ -68,9 +68,10 @@ func (t *tree) close() {
 }
 
 // memory sums working sets.
-func (t *tree) memory() (total uint64) {
+// Resident returns the working sets of some processes together, in bytes.
+func Resident(pids []int) (total uint64) {
 	query := windows.NewLazySystemDLL("kernel32.dll").NewProc("K32GetProcessMemoryInfo")
-	for _, pid := range t.lineage() {
+	for _, pid := range pids {
 		h, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 		if err != nil {
 			continue
