@@ -104,6 +104,7 @@ func (p *Plan) applyFile(file *FilePlan, record *backup.Record, outcome *Outcome
 		for _, it := range changes {
 			if entry := known.Entries[it.Key()]; it.Action() == Wrap {
 				entry.EmptyArgs = len(it.Server) == 1 && it.Node.Get(document.ArgsKey) != nil
+				entry.NoLogin = it.noLogin // or the service's watch would unwrap it
 				known.Entries[it.Key()] = entry
 			}
 		}

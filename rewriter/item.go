@@ -186,7 +186,7 @@ func (p *Plan) decide(e *scanner.Entry, file *backup.FileRecord) *Item {
 		p.decideDirect(it, named, covered, file != nil && file.Passed)
 	}
 	for _, name := range []string{e.Name, e.File.Client.ID + ":" + e.Name} {
-		if policy, ok := r.Policies[name]; ok {
+		if policy, ok := r.Policies[name]; ok && (policy == Direct || !e.Remote()) {
 			it.Choose(policy)
 		}
 	}
