@@ -2,8 +2,10 @@ package main
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
+	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 
 	"lazymcp/internal/testkit"
@@ -16,9 +18,20 @@ func TestTheServiceIsALoginEntry(t *testing.T) {
 	t.Parallel()
 	home := testkit.Home(testkit.NewHome(t).Path("a b"))
 	home.Write(t, "keep", "")
+	// Wine runs a test as an administrator who also has ordinary rights.
+	if out, _ := home.Command(setupProgram(t), "service", "install").CombinedOutput(); !strings.Contains(string(out), "ordinary terminal") {
+		t.Fatalf("as administrator: %s", out)
+	}
+	linked, err := windows.GetCurrentProcessToken().GetLinkedToken()
+	testkit.Equal(t, err, nil)
+	var ordinary windows.Token
+	testkit.Equal(t, windows.DuplicateTokenEx(linked, windows.TOKEN_ALL_ACCESS, nil, windows.SecurityImpersonation, windows.TokenPrimary, &ordinary), nil)
 	run := func(want string, args ...string) {
 		t.Helper()
-		if out, err := home.Command(setupProgram(t), args...).CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+		cmd := home.Command(setupProgram(t), args...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Token: syscall.Token(ordinary)}
+		out, err := cmd.CombinedOutput()
+		if err != nil || !strings.Contains(string(out), want) {
 			t.Fatalf("lazymcp %v: %v\n%s", args, err, out)
 		}
 	}
@@ -32,6 +45,7 @@ func TestTheServiceIsALoginEntry(t *testing.T) {
 		run("is installed", "service", "install")
 		testkit.Equal(t, entry(), `"`+home.Path(".lazymcp", "bin", "lazymcp.exe")+`" service start`)
 	}
+	run("listen unix", "logs") // Wine 8 has no Unix sockets, so the daemon gets this far
 	run("stays stopped", "service", "stop")
 	run("service is removed", "setup", "uninstall", "--yes")
 	testkit.Equal(t, entry(), "")
