@@ -101,6 +101,13 @@ func (s Service) Install(settings Settings) (err error) {
 		}
 	}
 	old, stamp := s.Status(), s.stamp()
+	if _, absent := os.Stat(s.State.Path("bin")); errors.Is(absent, fs.ErrNotExist) {
+		defer func() {
+			if err != nil {
+				_ = os.RemoveAll(s.State.Path("bin"))
+			}
+		}()
+	}
 	if err := s.Programs.Install(); err != nil {
 		return err
 	}

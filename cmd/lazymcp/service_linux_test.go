@@ -155,6 +155,7 @@ func TestAFailedServiceInstallLeavesNothing(t *testing.T) {
 		h.Write(t, "fail-"+verb, "")
 		h.run(1, "systemctl failed", "service install")
 		h.wantNoService()
+		h.wantAbsent(".lazymcp/bin")
 	}
 
 	const remote = "[mcp_servers.web]\nurl = 'http://127.0.0.1:1/mcp'\nbearer_token_env_var = 'T'\n"
