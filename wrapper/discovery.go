@@ -96,10 +96,10 @@ func isEager(c *catalog.Catalog) bool {
 	if greeting == nil {
 		return false
 	}
-	return pushes(greeting[0]) || !slices.ContainsFunc(allLists[:], func(list list) bool {
-		answer, recorded := c.Answers[list.method]
+	return pushes(greeting[0]) || !slices.ContainsFunc(Lists[:], func(list List) bool {
+		answer, recorded := c.Answers[list.Method]
 		if !recorded {
-			return gjson.Get(greeting[0], "capabilities."+list.capability).Exists()
+			return gjson.Get(greeting[0], "capabilities."+list.Capability).Exists()
 		}
 		return slices.ContainsFunc(answer.Pages, list.hasItems)
 	})
@@ -214,11 +214,11 @@ func (s *Session) listChanged(l *link, notification string) bool {
 	}
 	// Some clients never list again, and the catalog should hold the lists as they end up.
 	client := s.hello.client
-	for _, list := range allLists {
-		if _, recorded := s.recordingFor(client).Answers[list.method]; recorded && list.changed == notification {
-			s.fetch(l, s.listRequest(list.method), func(first jsonrpc.Message, pages []string) {
-				l.lists[list.method] = pages
-				s.recordList(l, client, list.method, first, pages)
+	for _, list := range Lists {
+		if _, recorded := s.recordingFor(client).Answers[list.Method]; recorded && list.Changed == notification {
+			s.fetch(l, s.listRequest(list.Method), func(first jsonrpc.Message, pages []string) {
+				l.lists[list.Method] = pages
+				s.recordList(l, client, list.Method, first, pages)
 			})
 		}
 	}

@@ -18,8 +18,8 @@ type drift struct {
 }
 
 // compareList tells the client when a live list is not the one that it was given.
-func (s *Session) compareList(l *link, list list) {
-	given, live := s.given[list.method], l.lists[list.method]
+func (s *Session) compareList(l *link, list List) {
+	given, live := s.given[list.Method], l.lists[list.Method]
 	if given == nil || live == nil {
 		return
 	}
@@ -27,9 +27,9 @@ func (s *Session) compareList(l *link, list list) {
 	if changes.Empty() {
 		return
 	}
-	s.cfg.Log.Printf("%s differs from what the client was given: %s", list.method, changes.counts())
+	s.cfg.Log.Printf("%s differs from what the client was given: %s", list.Method, changes.counts())
 	s.announce(list)
-	if list.method != jsonrpc.ListTools {
+	if list.Method != jsonrpc.ListTools {
 		return
 	}
 	l.drift = map[string]drift{}

@@ -14,18 +14,12 @@ type held struct {
 }
 
 func (s *Session) fromClient(m jsonrpc.Message) {
-	if m.Kind != jsonrpc.Batch {
-		s.receive(m, nil)
-		return
+	if answers := jsonrpc.Unbatch(m, s.receive); answers != "" {
+		s.out.Put(answers)
 	}
-	b := &batch{waiting: 1}
-	for _, member := range m.Members() {
-		s.receive(member, b)
-	}
-	s.leaveBatch(b)
 }
 
-func (s *Session) receive(m jsonrpc.Message, b *batch) {
+func (s *Session) receive(m jsonrpc.Message, b *jsonrpc.Gathering) {
 	switch m.Kind {
 	case jsonrpc.Request:
 		if s.open[m.ID] != nil {

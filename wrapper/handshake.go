@@ -103,13 +103,10 @@ func (s *Session) refuseProbe(r *request, m jsonrpc.Message) bool {
 }
 
 func (s *Session) mayProbe(probe jsonrpc.Message) bool {
-	pinnedOld := s.cfg.ProtocolVersion != "" && s.cfg.ProtocolVersion < FirstModern
+	pinnedOld := s.cfg.ProtocolVersion != "" && s.cfg.ProtocolVersion < jsonrpc.FirstModern
 	// No revision has both the probe and the HTTP+SSE transport.
 	return !pinnedOld && !s.cfg.SSE && s.probeKilled == nil && !s.recordingFor(s.hello.identify(probe)).Old
 }
-
-// FirstModern is the first revision of the protocol that has no initialize.
-const FirstModern = "2026-07-28"
 
 func (s *Session) refuse(r *request, m jsonrpc.Message) {
 	s.hello.note(m, "")

@@ -23,7 +23,7 @@ type listen struct {
 func ListensOnlyToLists(m jsonrpc.Message) bool {
 	filter := m.Param("notifications")
 	for key, value := range filter.ForEach {
-		known := slices.ContainsFunc(allLists[:], func(list list) bool { return list.filter == key.Str })
+		known := slices.ContainsFunc(Lists[:], func(list List) bool { return list.Filter == key.Str })
 		if empty := value.Type == gjson.Null || value.IsArray() && !value.Get("0").Exists(); !known && !empty {
 			return false
 		}
@@ -34,9 +34,9 @@ func ListensOnlyToLists(m jsonrpc.Message) bool {
 // Acknowledgement returns what a server that offers these capabilities says to a listen for list changes.
 func Acknowledgement(m jsonrpc.Message, capabilities gjson.Result) string {
 	var members []string
-	for _, list := range allLists {
-		if m.Param("notifications."+list.filter).Bool() && capabilities.Get(list.capability+".listChanged").Bool() {
-			members = append(members, `"`+list.filter+`":true`)
+	for _, list := range Lists {
+		if m.Param("notifications."+list.Filter).Bool() && capabilities.Get(list.Capability+".listChanged").Bool() {
+			members = append(members, `"`+list.Filter+`":true`)
 		}
 	}
 	params := `{` + onStream(m.ID) + `,"notifications":{` + strings.Join(slices.Compact(members), ",") + `}}`
@@ -46,8 +46,8 @@ func Acknowledgement(m jsonrpc.Message, capabilities gjson.Result) string {
 // ListChange returns a list_changed notification as a listen stream carries it, or
 // nothing if the stream did not ask for that one.
 func ListChange(listen jsonrpc.Message, notification string) string {
-	for _, list := range allLists {
-		if list.changed == notification && listen.Param("notifications."+list.filter).Bool() {
+	for _, list := range Lists {
+		if list.Changed == notification && listen.Param("notifications."+list.Filter).Bool() {
 			return jsonrpc.NewNotification(notification, "{"+onStream(listen.ID)+"}")
 		}
 	}
@@ -113,13 +113,13 @@ func (s *Session) endListen(l *link, id string) bool {
 }
 
 // announce tells the client that a list has changed.
-func (s *Session) announce(list list) {
+func (s *Session) announce(list List) {
 	if s.hello.legacy() {
-		s.out.Put(jsonrpc.NewNotification(list.changed, ""))
+		s.out.Put(jsonrpc.NewNotification(list.Changed, ""))
 	}
 	for _, stream := range s.listens {
 		if stream.acknowledged && !stream.ending {
-			s.out.Put(ListChange(stream.msg, list.changed))
+			s.out.Put(ListChange(stream.msg, list.Changed))
 		}
 	}
 }

@@ -12,30 +12,31 @@ import (
 // MaxPages is the length of the longest list that is recorded.
 const MaxPages = 1000
 
-// list describes one of the lists that a server offers.
-type list struct {
-	method     string
-	items      string // the member of a page that holds them
-	key        string // the member of an item that names it
-	capability string
-	changed    string // the notification
-	filter     string // its name in subscriptions/listen
+// List describes one of the lists that a server offers.
+type List struct {
+	Method     string
+	Items      string // the member of a page that holds them
+	Key        string // the member of an item that names it
+	Capability string
+	Changed    string // the notification
+	Filter     string // its name in subscriptions/listen
 }
 
-var allLists = [...]list{
+// Lists are those that a catalog holds: tools, prompts, resources and templates, in that order.
+var Lists = [...]List{
 	{jsonrpc.ListTools, "tools", "name", "tools", jsonrpc.ToolsChanged, "toolsListChanged"},
 	{jsonrpc.ListPrompts, "prompts", "name", "prompts", jsonrpc.PromptsChanged, "promptsListChanged"},
 	{jsonrpc.ListResources, "resources", "uri", "resources", jsonrpc.ResourcesChanged, "resourcesListChanged"},
 	{jsonrpc.ListTemplates, "resourceTemplates", "uriTemplate", "resources", jsonrpc.ResourcesChanged, "resourcesListChanged"},
 }
 
-func listFor(method string) (list, bool) {
-	for _, list := range allLists {
-		if list.method == method {
+func listFor(method string) (List, bool) {
+	for _, list := range Lists {
+		if list.Method == method {
 			return list, true
 		}
 	}
-	return list{}, false
+	return List{}, false
 }
 
 // IsList reports whether a method asks for one of the lists that a catalog holds.
@@ -44,14 +45,14 @@ func IsList(method string) bool {
 	return ok
 }
 
-func (list list) hasItems(page string) bool { return gjson.Get(page, list.items+".0").Exists() }
+func (list List) hasItems(page string) bool { return gjson.Get(page, list.Items+".0").Exists() }
 
 // index returns the raw items of a list, by name.
-func (list list) index(pages []string) map[string]string {
+func (list List) index(pages []string) map[string]string {
 	items := map[string]string{}
 	for _, page := range pages {
-		for _, item := range gjson.Get(page, list.items).ForEach {
-			items[item.Get(list.key).Str] = item.Raw
+		for _, item := range gjson.Get(page, list.Items).ForEach {
+			items[item.Get(list.Key).Str] = item.Raw
 		}
 	}
 	return items
@@ -71,7 +72,7 @@ func Compare(method string, before, after []string) Changes {
 	return list.compare(before, after)
 }
 
-func (list list) compare(before, after []string) Changes {
+func (list List) compare(before, after []string) Changes {
 	var c Changes
 	if slices.Equal(before, after) {
 		return c
@@ -160,7 +161,7 @@ func (s *Session) notePage(l *link, request jsonrpc.Message, page string) {
 	}
 	// A server need not announce that a call has changed what it offers.
 	list, _ := listFor(request.Method)
-	if fresh := l.lists[list.method]; l.called && fresh != nil && list.method != jsonrpc.ListResources && nextCursor(page).Str == "" &&
+	if fresh := l.lists[list.Method]; l.called && fresh != nil && list.Method != jsonrpc.ListResources && nextCursor(page).Str == "" &&
 		!list.compare(fresh, v.pages).Empty() {
 		s.keep(l)
 	}
@@ -188,5 +189,5 @@ func (s *Session) replayPage(r *request, m jsonrpc.Message) bool {
 // ItemsOf returns the member of a list's pages that holds its items.
 func ItemsOf(method string) string {
 	list, _ := listFor(method)
-	return list.items
+	return list.Items
 }

@@ -7,7 +7,7 @@ func pin(lines []byte, version string) []byte {
 	var out []byte
 	jsonrpc.Each(lines, func(m jsonrpc.Message) {
 		line := m.Line
-		if version >= FirstModern {
+		if version >= jsonrpc.FirstModern {
 			line = jsonrpc.Replace(line, "params."+jsonrpc.MetaVersion, jsonrpc.Quote(version))
 		} else if m.Method == jsonrpc.Initialize {
 			line = jsonrpc.Replace(line, "params.protocolVersion", jsonrpc.Quote(version))

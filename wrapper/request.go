@@ -16,7 +16,7 @@ type request struct {
 	method string
 	number int
 	since  time.Time
-	batch  *batch
+	batch  *jsonrpc.Gathering
 
 	link *link // where it was sent; nil while it is held
 	// msg is kept only where the answer cannot be handled without it.
@@ -31,17 +31,11 @@ type request struct {
 	timeout   *time.Timer
 }
 
-// batch gathers the answers to a batch, whose members are handled one by one.
-type batch struct {
-	waiting int
-	answers []string
-}
-
-func (s *Session) newRequest(m jsonrpc.Message, b *batch) *request {
+func (s *Session) newRequest(m jsonrpc.Message, b *jsonrpc.Gathering) *request {
 	s.requests++
 	r := &request{id: strings.Clone(m.ID), method: m.Method, number: s.requests, since: time.Now(), batch: b}
 	if b != nil {
-		b.waiting++
+		b.Expect()
 	}
 	s.open[r.id] = r
 	return r
@@ -86,7 +80,7 @@ func (s *Session) answer(r *request, line string) {
 	if r.batch == nil {
 		s.out.Lend(line)
 	} else {
-		r.batch.answers = append(r.batch.answers, strings.Clone(strings.TrimSpace(line)))
+		r.batch.Add(line)
 	}
 	s.forget(r)
 }
@@ -118,7 +112,7 @@ func (s *Session) forget(r *request) {
 		}
 	}
 	if r.batch != nil {
-		s.leaveBatch(r.batch)
+		s.out.Put(r.batch.Settle())
 	}
 	if len(s.open) == 0 && s.drained != nil {
 		close(s.drained)
@@ -126,12 +120,6 @@ func (s *Session) forget(r *request) {
 	}
 	if r.link != nil && r.link.draining {
 		s.endIfDrained(r.link)
-	}
-}
-
-func (s *Session) leaveBatch(b *batch) {
-	if b.waiting--; b.waiting == 0 && len(b.answers) > 0 {
-		s.out.Put("[", strings.Join(b.answers, ","), "]\n")
 	}
 }
 

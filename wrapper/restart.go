@@ -66,10 +66,10 @@ func (s *Session) Restart(limit time.Duration) (Changes, error) {
 		return Changes{}, errors.New("the client session ended")
 	}
 	var before []string
-	if given := s.given[tools.method]; given != nil {
+	if given := s.given[tools.Method]; given != nil {
 		before = given.pages
 	} else if old := s.link; old != nil && old.ready {
-		s.fetch(old, s.listRequest(tools.method), func(_ jsonrpc.Message, pages []string) { before = pages })
+		s.fetch(old, s.listRequest(tools.Method), func(_ jsonrpc.Message, pages []string) { before = pages })
 	}
 	l := s.wake("a restart")
 	l.restart = true
@@ -84,11 +84,11 @@ func (s *Session) Restart(limit time.Duration) (Changes, error) {
 
 	s.failures = failures{}
 	// The answer to the restart tells the client what has changed, so the next one starts from here.
-	s.give(tools.method, l.lists[tools.method])
-	for _, list := range allLists {
-		if list.method != jsonrpc.ListTemplates {
+	s.give(tools.Method, l.lists[tools.Method])
+	for _, list := range Lists {
+		if list.Method != jsonrpc.ListTemplates {
 			s.announce(list)
 		}
 	}
-	return tools.compare(before, l.lists[tools.method]), nil
+	return tools.compare(before, l.lists[tools.Method]), nil
 }

@@ -183,20 +183,20 @@ func (s *Session) settle(l *link, expected catalog.Habits) {
 func (s *Session) fetchLists(l *link, replies map[string]jsonrpc.Message) {
 	recorded := s.recordingFor(s.hello.client).Answers
 	pending, data := 0, 0
-	for _, list := range allLists {
-		_, wanted := recorded[list.method]
-		if !wanted && s.given[list.method] == nil && (!l.restart || list.method != jsonrpc.ListTools) {
+	for _, list := range Lists {
+		_, wanted := recorded[list.Method]
+		if !wanted && s.given[list.Method] == nil && (!l.restart || list.Method != jsonrpc.ListTools) {
 			continue
 		}
 		// Resources are data, and may take a server much longer to list than to serve a call.
 		count := &pending
-		if list.method == jsonrpc.ListResources {
+		if list.Method == jsonrpc.ListResources {
 			count = &data
 		}
 		*count++
-		s.fetch(l, s.listRequest(list.method), func(first jsonrpc.Message, pages []string) {
+		s.fetch(l, s.listRequest(list.Method), func(first jsonrpc.Message, pages []string) {
 			*count--
-			replies[list.method], l.lists[list.method] = first, pages
+			replies[list.Method], l.lists[list.Method] = first, pages
 			if l.ready && l == s.link {
 				s.compareList(l, list)
 			}
@@ -214,7 +214,7 @@ func (s *Session) promote(l *link) {
 	s.link, l.ready = l, true
 	close(l.prepared)
 	if !l.restart {
-		for _, list := range allLists {
+		for _, list := range Lists {
 			s.compareList(l, list)
 		}
 	}

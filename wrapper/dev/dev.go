@@ -99,11 +99,7 @@ func (o *overlay) Amend(request, reply jsonrpc.Message, down bool) string {
 			`,"serverInfo":{"name":"lazymcp dev","version":`+jsonrpc.Quote(build.Version)+`},"instructions":`+
 			jsonrpc.Quote(gjson.Get(reply.Error, "message").Str)))
 	case wrapper.IsList(method) && absent:
-		members := `"` + wrapper.ItemsOf(method) + `":[]`
-		if isModern(request) {
-			members += `,"ttlMs":0,"cacheScope":"private"`
-		}
-		reply = jsonrpc.Parse(result(request, members))
+		reply = jsonrpc.Parse(result(request, `"`+wrapper.ItemsOf(method)+`":[]`))
 	}
 	switch {
 	case reply.Error != "":
@@ -141,11 +137,9 @@ func (o *overlay) withTool(page jsonrpc.Message, first bool) string {
 	return jsonrpc.Replace(page.Line, "result.tools", "["+strings.Join(tools, ",")+"]")
 }
 
-func isModern(request jsonrpc.Message) bool { return request.Param(jsonrpc.MetaVersion).Exists() }
-
 func result(request jsonrpc.Message, members string) string {
-	if isModern(request) {
-		members = `"resultType":"complete",` + members
+	if request.Param(jsonrpc.MetaVersion).Exists() {
+		members = jsonrpc.Envelope(request.Method) + "," + members
 	}
 	return jsonrpc.NewResult(request.ID, "{"+members+"}")
 }

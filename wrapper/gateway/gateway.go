@@ -48,14 +48,8 @@ type Gateway struct {
 type request struct {
 	id, method string
 	modern     bool // it is in 2026-07-28
-	batch      *batch
+	batch      *jsonrpc.Gathering
 	call       *call // what a server is doing about it
-}
-
-// batch gathers the answers to a batch, whose members are routed one by one.
-type batch struct {
-	waiting int
-	answers []string
 }
 
 // New opens a gateway that writes to client. It reads the catalogs, and starts nothing.
@@ -101,18 +95,12 @@ func (g *Gateway) Write(p []byte) (int, error) {
 }
 
 func (g *Gateway) fromClient(m jsonrpc.Message) {
-	if m.Kind != jsonrpc.Batch {
-		g.receive(m, nil)
-		return
+	if answers := jsonrpc.Unbatch(m, g.receive); answers != "" {
+		g.send(answers)
 	}
-	b := &batch{waiting: 1}
-	for _, member := range m.Members() {
-		g.receive(member, b)
-	}
-	g.leave(b)
 }
 
-func (g *Gateway) receive(m jsonrpc.Message, b *batch) {
+func (g *Gateway) receive(m jsonrpc.Message, b *jsonrpc.Gathering) {
 	switch {
 	case m.Kind == jsonrpc.Response:
 		g.answered(m)
@@ -125,7 +113,7 @@ func (g *Gateway) receive(m jsonrpc.Message, b *batch) {
 	default:
 		r := &request{id: strings.Clone(m.ID), method: strings.Clone(m.Method), batch: b}
 		if b != nil {
-			b.waiting++
+			b.Expect()
 		}
 		g.open[r.id] = r
 		g.route(r, m.Params)
@@ -174,7 +162,7 @@ func (g *Gateway) answer(r *request, member string, body ...string) {
 		g.send(body...)
 		g.send("}\n")
 	} else {
-		r.batch.answers = append(r.batch.answers, start+strings.Join(body, "")+"}")
+		r.batch.Add(start + strings.Join(body, "") + "}")
 	}
 	g.forget(r)
 }
@@ -182,7 +170,7 @@ func (g *Gateway) answer(r *request, member string, body ...string) {
 // succeed answers with a result of the gateway's own, given as its members.
 func (g *Gateway) succeed(r *request, members ...string) {
 	if r.modern {
-		members = append(envelope(r.method), members...)
+		members = append([]string{jsonrpc.Envelope(r.method)}, members...)
 	}
 	g.answer(r, "result", "{", strings.Join(members, ","), "}")
 }
@@ -201,17 +189,11 @@ func ownError(code int, format string, args ...any) string {
 func (g *Gateway) forget(r *request) {
 	delete(g.open, r.id)
 	if r.batch != nil {
-		g.leave(r.batch)
+		g.send(r.batch.Settle())
 	}
 	if len(g.open) == 0 && g.drained != nil {
 		close(g.drained)
 		g.drained = nil
-	}
-}
-
-func (g *Gateway) leave(b *batch) {
-	if b.waiting--; b.waiting == 0 && len(b.answers) > 0 {
-		g.send("[", strings.Join(b.answers, ","), "]\n")
 	}
 }
 

@@ -7,17 +7,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"lazymcp/internal/build"
-	"lazymcp/wrapper"
 	"lazymcp/wrapper/jsonrpc"
 )
 
 const (
-	modernVersion = "2026-07-28"
-	legacyVersion = "2025-11-25"
-
-	// metaPrefix starts the keys of _meta that belong to the protocol.
-	metaPrefix     = "io.modelcontextprotocol/"
-	tasksExtension = metaPrefix + "tasks"
+	tasksExtension = jsonrpc.MetaPrefix + "tasks"
 	metaTasks      = `extensions.io\.modelcontextprotocol/tasks`
 
 	// declared is what every server is told its client can do, whoever the client is. Tool
@@ -27,35 +21,27 @@ const (
 
 func identity() string { return `{"name":"lazymcp-gateway","version":"` + build.Version + `"}` }
 
-// envelope returns the members that 2026-07-28 requires of a method's result.
-func envelope(method string) []string {
-	members := []string{`"resultType":"complete"`}
-	if method == jsonrpc.Discover || method == readResource || wrapper.IsList(method) {
-		members = append(members, `"ttlMs":0`, `"cacheScope":"private"`)
-	}
-	return members
-}
-
 // identify notes what a request of 2026-07-28 says about its client, and reports whether
 // the gateway speaks its version.
 func (g *Gateway) identify(r *request, meta gjson.Result) bool {
 	var version, capabilities, info gjson.Result
 	for key, value := range meta.ForEach {
 		switch key.Str {
-		case metaPrefix + "protocolVersion":
+		case jsonrpc.MetaPrefix + "protocolVersion":
 			version = value
-		case metaPrefix + "clientCapabilities":
+		case jsonrpc.MetaPrefix + "clientCapabilities":
 			capabilities = value
-		case metaPrefix + "clientInfo":
+		case jsonrpc.MetaPrefix + "clientInfo":
 			info = value
 		}
 	}
 	switch {
 	case r.method == jsonrpc.Initialize, r.method != jsonrpc.Discover && (g.initialized || !version.Exists()):
 		return true
-	case version.Exists() && version.Str != modernVersion:
-		g.answer(r, "error", `{"code":-32022,"message":"lazymcp: unsupported protocol version","data":{"supported":["`+
-			modernVersion+`"],"requested":`+jsonrpc.Quote(version.String())+`}}`)
+	case version.Exists() && version.Str != jsonrpc.FirstModern:
+		refusal := newPatch(ownError(jsonrpc.CodeUnsupportedVersion, "unsupported protocol version"))
+		refusal.add(`"data":{"supported":["` + jsonrpc.FirstModern + `"],"requested":` + jsonrpc.Quote(version.String()) + `}`)
+		g.answer(r, "error", refusal.text())
 		return false
 	}
 	r.modern = true
@@ -71,7 +57,7 @@ func (g *Gateway) identify(r *request, meta gjson.Result) bool {
 func (g *Gateway) initialize(r *request, params gjson.Result) {
 	version := params.Get("protocolVersion").Str
 	if !slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, version) {
-		version = legacyVersion
+		version = jsonrpc.LastLegacy
 	}
 	g.initialized = true
 	g.capabilities, g.clientName = strings.Clone(params.Get("capabilities").Raw), strings.Clone(params.Get("clientInfo.name").Str)
@@ -79,7 +65,7 @@ func (g *Gateway) initialize(r *request, params gjson.Result) {
 }
 
 func (g *Gateway) discover(r *request) {
-	g.succeed(r, `"supportedVersions":["`+modernVersion+`"]`, `"_meta":{"`+metaPrefix+`serverInfo":`+identity()+`}`, g.offer(true))
+	g.succeed(r, `"supportedVersions":["`+jsonrpc.FirstModern+`"]`, `"_meta":{"`+jsonrpc.MetaPrefix+`serverInfo":`+identity()+`}`, g.offer(true))
 }
 
 // offer returns the capabilities and the instructions of all the servers together.
@@ -109,11 +95,4 @@ func (g *Gateway) offer(modern bool) string {
 		}
 	}
 	return `"capabilities":{` + strings.Join(capabilities, ",") + `},"instructions":` + jsonrpc.Quote(text+instructions.String())
-}
-
-// ownMeta returns the members of _meta by which a request of 2026-07-28 names the gateway.
-// The extensions, if any, follow the declared capabilities.
-func ownMeta(extensions string) string {
-	return `"` + metaPrefix + `protocolVersion":"` + modernVersion + `","` + metaPrefix + `clientInfo":` + identity() +
-		`,"` + metaPrefix + `clientCapabilities":{` + declared + extensions + `}`
 }

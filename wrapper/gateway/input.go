@@ -98,7 +98,7 @@ func (c *call) gather(wanted map[string]gjson.Result, state gjson.Result) {
 // client, so the latest will do.
 func (s *server) carrier() (latest *call) {
 	for _, c := range s.calls {
-		carries := c.method == jsonrpc.CallTool || c.method == getPrompt || c.method == readResource
+		carries := c.method == jsonrpc.CallTool || c.method == jsonrpc.GetPrompt || c.method == jsonrpc.ReadResource
 		if carries && (c.state != "" || c.request != nil && c.request.modern) && (latest == nil || c.number > latest.number) {
 			latest = c
 		}

@@ -16,7 +16,6 @@ const (
 	// listPatience is how long a list waits for the servers that are awake. One that takes
 	// longer is listed as last known, and the client is told if that was wrong.
 	listPatience = time.Second
-	maxPages     = 1000
 	// largeList is where the memory that reading and joining a list took is worth giving back.
 	largeList = 64 << 10
 )
@@ -34,22 +33,20 @@ const (
 
 // kind describes a list that the gateway joins together from those of its servers.
 type kind struct {
-	noun, method string
-	items, key   string // the members that hold the items, and that name one
-	capability   string
-	changed      string // the notification
+	noun string
+	wrapper.List
 }
 
 var kinds = [...]kind{
-	tools:     {"tool", jsonrpc.ListTools, "tools", "name", "tools", jsonrpc.ToolsChanged},
-	prompts:   {"prompt", jsonrpc.ListPrompts, "prompts", "name", "prompts", jsonrpc.PromptsChanged},
-	resources: {"resource", jsonrpc.ListResources, "resources", "uri", "resources", jsonrpc.ResourcesChanged},
-	templates: {"template", jsonrpc.ListTemplates, "resourceTemplates", "uriTemplate", "resources", jsonrpc.ResourcesChanged},
-	tasks:     {"task", jsonrpc.ListTasks, "tasks", "taskId", "tasks.list", ""},
+	tools:     {"tool", wrapper.Lists[tools]},
+	prompts:   {"prompt", wrapper.Lists[prompts]},
+	resources: {"resource", wrapper.Lists[resources]},
+	templates: {"template", wrapper.Lists[templates]},
+	tasks:     {"task", wrapper.List{Method: jsonrpc.ListTasks, Items: "tasks", Key: "taskId", Capability: "tasks.list"}},
 }
 
 // has reports whether a server is asked for a list. Some have tools and do not say so.
-func (s *server) has(k kindID) bool { return k == tools || s.offers(kinds[k].capability) }
+func (s *server) has(k kindID) bool { return k == tools || s.offers(kinds[k].Capability) }
 
 // adopt makes a list the one that the client is offered.
 func (s *server) adopt(k kindID, list string) {
@@ -57,7 +54,7 @@ func (s *server) adopt(k kindID, list string) {
 	var parts []string
 	for _, item := range gjson.Parse(list).ForEach {
 		p := newPatch(item.Raw)
-		name := p.Get(kinds[k].key)
+		name := p.Get(kinds[k].Key)
 		if name.Type != gjson.String || names[name.Str] || k == tools && !s.allows(name.Str) {
 			continue
 		}
@@ -77,7 +74,7 @@ func (s *server) adopt(k kindID, list string) {
 
 // list answers with one page that holds the items of every server. It starts none of them.
 func (g *Gateway) list(r *request, params gjson.Result) {
-	k := kindID(slices.IndexFunc(kinds[:], func(k kind) bool { return k.method == r.method }))
+	k := kindID(slices.IndexFunc(kinds[:], func(k kind) bool { return k.Method == r.method }))
 	if k < 0 {
 		g.fail(r, jsonrpc.CodeMethodNotFound, "the gateway cannot tell which server %.200q is for", r.method)
 		return
@@ -139,7 +136,7 @@ func (g *Gateway) answerList(r *request, k kindID) {
 		}
 	}
 	list := strings.Join(items, ",")
-	g.succeed(r, `"`+kinds[k].items+`":[`+list+`]`)
+	g.succeed(r, `"`+kinds[k].Items+`":[`+list+`]`)
 	if len(list) > largeList {
 		jsonrpc.Reclaim()
 	}
@@ -157,7 +154,7 @@ func (s *server) update(k kindID, done func(changed bool, err error)) {
 		s.slow = false
 		live := recording{}
 		live.lists[k] = list
-		changed := err == nil && (k == tasks || !wrapper.Compare(kinds[k].method, s.page(k), live.page(k)).Empty())
+		changed := err == nil && (k == tasks || !wrapper.Compare(kinds[k].Method, s.page(k), live.page(k)).Empty())
 		if changed && k == tools && s.strict {
 			err = s.checkCatalog(live.page(k))
 		}
@@ -175,24 +172,24 @@ func (s *server) update(k kindID, done func(changed bool, err error)) {
 
 // fetch gets all the pages of a list, as one array.
 func (s *server) fetch(k kindID, done func(list string, err error)) {
-	method, pages := kinds[k].method, 0
+	method, pages := kinds[k].Method, 0
 	var items []string
 	var take func(jsonrpc.Message)
 	take = func(m jsonrpc.Message) {
 		page := gjson.Parse(strings.Clone(m.Result))
-		for _, item := range page.Get(kinds[k].items).ForEach {
+		for _, item := range page.Get(kinds[k].Items).ForEach {
 			items = append(items, item.Raw)
 		}
 		pages++
 		switch cursor := page.Get("nextCursor"); {
 		case m.Error != "" && gjson.Get(m.Error, "code").Int() != jsonrpc.CodeMethodNotFound:
 			done("", s.failure(method, m))
-		case m.Error == "" && !page.Get(kinds[k].items).IsArray() && page.Get(kinds[k].items).Raw != "null":
+		case m.Error == "" && !page.Get(kinds[k].Items).IsArray() && page.Get(kinds[k].Items).Raw != "null":
 			done("", fmt.Errorf("its answer to %s holds no list", method))
 		case cursor.Str == "":
 			done("["+strings.Join(slices.DeleteFunc(items, func(item string) bool { return item == "null" }), ",")+"]", nil)
-		case pages == maxPages:
-			done("", fmt.Errorf("%s has more than the limit of 1,000 pages", method))
+		case pages == wrapper.MaxPages:
+			done("", fmt.Errorf("%s has more than the limit of %d pages", method, wrapper.MaxPages))
 		default:
 			s.ask(method, `"cursor":`+cursor.Raw, take)
 		}
@@ -235,7 +232,7 @@ func (s *server) verifyFirst(c *call) {
 
 func (s *server) listChanged(notification string) {
 	s.stirs++
-	k := kindID(slices.IndexFunc(kinds[:], func(k kind) bool { return k.changed == notification }))
+	k := kindID(slices.IndexFunc(kinds[:], func(k kind) bool { return k.Changed == notification }))
 	s.stale = s.stale || k == tools
 	if s.connecting == nil && (k != tools || !s.strict) {
 		s.g.announce(k)
@@ -245,11 +242,11 @@ func (s *server) listChanged(notification string) {
 // announce tells the client that a list has changed.
 func (g *Gateway) announce(k kindID) {
 	if g.initialized {
-		g.send(jsonrpc.NewNotification(kinds[k].changed, ""))
+		g.send(jsonrpc.NewNotification(kinds[k].Changed, ""))
 	}
 	for _, st := range g.streams {
 		if st.pending == 0 {
-			g.send(wrapper.ListChange(st.msg, kinds[k].changed))
+			g.send(wrapper.ListChange(st.msg, kinds[k].Changed))
 		}
 	}
 }

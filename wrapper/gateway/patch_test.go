@@ -37,7 +37,7 @@ func FuzzPublish(f *testing.F) {
 
 // Whatever a client sends, a request that reaches no server gets one valid answer at once.
 func FuzzRequests(f *testing.F) {
-	for _, method := range []string{jsonrpc.Initialize, jsonrpc.Discover, jsonrpc.CallTool, jsonrpc.ListTools, jsonrpc.Listen, complete, jsonrpc.Subscribe, jsonrpc.SetLevel} {
+	for _, method := range []string{jsonrpc.Initialize, jsonrpc.Discover, jsonrpc.CallTool, jsonrpc.ListTools, jsonrpc.Listen, jsonrpc.Complete, jsonrpc.Subscribe, jsonrpc.SetLevel} {
 		f.Add(method, `{"name":"a__\"","uri":"mcp-lazy://a/","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`)
 		f.Add(method, `[null]`)
 	}

@@ -75,7 +75,7 @@ func (s *server) question(m jsonrpc.Message) {
 	} else if c := s.carrier(); c != nil {
 		c.carry(q)
 	} else {
-		s.refuse(q.id, jsonrpc.CodeInternal, "the gateway's client speaks "+modernVersion+", and can be asked only while it has a call open")
+		s.refuse(q.id, jsonrpc.CodeInternal, "the gateway's client speaks "+jsonrpc.FirstModern+", and can be asked only while it has a call open")
 	}
 }
 

@@ -46,7 +46,7 @@ func (r *recording) instructions() string { return gjson.Get(r.greeting, "instru
 
 // page returns a whole list as one result.
 func (r *recording) page(k kindID) []string {
-	return []string{`{"` + kinds[k].items + `":` + r.lists[k] + `}`}
+	return []string{`{"` + kinds[k].Items + `":` + r.lists[k] + `}`}
 }
 
 // write replaces the catalog file. The launch settings may hold secrets, so only their
@@ -58,7 +58,7 @@ func (e *entry) write(r *recording) error {
 		catalogFormat, time.Now().UTC().Format(time.RFC3339), salt, salt.Facets(e.launch()).JSON(),
 		r.habits.Roots, r.habits.Changes, r.habits.Delay.Milliseconds(), r.handshake(), r.greeting)
 	for k := range tasks {
-		text = fmt.Appendf(text, `,"%s":%s`, kinds[k].items, r.lists[k])
+		text = fmt.Appendf(text, `,"%s":%s`, kinds[k].Items, r.lists[k])
 	}
 	text = append(text, "}\n"...)
 	// The engine passes bodies on unread, and a file that cannot be read back must not replace one that can.
@@ -129,7 +129,7 @@ func (e *entry) parse(object gjson.Result) (*recording, error) {
 	whole := file[r.handshake()].IsObject()
 	r.greeting = file[r.handshake()].Raw
 	for k := range tasks {
-		list := file[kinds[k].items]
+		list := file[kinds[k].Items]
 		r.lists[k], whole = list.Raw, whole && list.IsArray()
 	}
 	if !whole {

@@ -10,13 +10,6 @@ import (
 	"lazymcp/wrapper/jsonrpc"
 )
 
-const (
-	getPrompt    = "prompts/get"
-	readResource = "resources/read"
-	complete     = "completion/complete"
-	updateTask   = "tasks/update"
-)
-
 // call is a request to a server: the client's, or with done the gateway's own. Its number
 // is its id there, so the ids of the client and of the gateway cannot meet.
 type call struct {
@@ -81,17 +74,17 @@ func (g *Gateway) route(r *request, raw string) {
 	switch r.method {
 	case jsonrpc.CallTool:
 		g.callTool(r, &p)
-	case getPrompt:
+	case jsonrpc.GetPrompt:
 		g.pass(r, &p, prompts, p.name)
-	case readResource:
+	case jsonrpc.ReadResource:
 		g.pass(r, &p, resources, p.uri)
-	case complete:
+	case jsonrpc.Complete:
 		if p.ref.Get("type").Str == "ref/prompt" {
 			g.pass(r, &p, prompts, p.ref.Get("name"))
 		} else {
 			g.pass(r, &p, resources, p.ref.Get("uri"))
 		}
-	case jsonrpc.GetTask, jsonrpc.TaskResult, jsonrpc.CancelTask, updateTask:
+	case jsonrpc.GetTask, jsonrpc.TaskResult, jsonrpc.CancelTask, jsonrpc.UpdateTask:
 		g.pass(r, &p, tasks, p.taskID)
 	case jsonrpc.Initialize:
 		g.initialize(r, p.Result)
@@ -176,8 +169,8 @@ func (c *call) translate(p *params) {
 	var members []string
 	for key, value := range p.meta.ForEach {
 		switch key.Str {
-		case "", metaPrefix + "protocolVersion", metaPrefix + "clientInfo", metaPrefix + "clientCapabilities":
-		case metaPrefix + "logLevel":
+		case "", jsonrpc.MetaPrefix + "protocolVersion", jsonrpc.MetaPrefix + "clientInfo", jsonrpc.MetaPrefix + "clientCapabilities":
+		case jsonrpc.MetaPrefix + "logLevel":
 			level = value.Str
 		case "progressToken":
 			c.progressFrom = strings.Clone(value.Raw)
@@ -193,8 +186,8 @@ func (c *call) translate(p *params) {
 		if c.request.modern && gjson.Get(s.g.capabilities, metaTasks).Exists() {
 			extensions = `,"extensions":{"` + tasksExtension + `":{}}`
 		}
-		if members = append(members, ownMeta(extensions)); c.level > 0 {
-			members = append(members, `"`+metaPrefix+`logLevel":"`+level+`"`)
+		if members = append(members, jsonrpc.Introduction(identity(), "{"+declared+extensions+"}")); c.level > 0 {
+			members = append(members, `"`+jsonrpc.MetaPrefix+`logLevel":"`+level+`"`)
 		}
 	} else if c.level > 0 && (s.level == "" || c.level-1 < jsonrpc.Severity(s.level)) {
 		s.setLevel(jsonrpc.Levels[c.level-1])
@@ -222,7 +215,7 @@ func (c *call) finish(m jsonrpc.Message) {
 	p := newPatch(m.Result)
 	s.publish(&p)
 	if r.modern && !s.modern && (!strings.Contains(p.Raw, `"resultType"`) || !p.Get("resultType").Exists()) {
-		p.add(strings.Join(envelope(c.method), ","))
+		p.add(jsonrpc.Envelope(c.method))
 	}
 	var room [8]string
 	s.g.answer(r, "result", p.parts(room[:0])...)

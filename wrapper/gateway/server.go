@@ -98,7 +98,7 @@ func (s *server) open() {
 func (s *server) greet(done func(jsonrpc.Message)) {
 	members := ""
 	if !s.modern {
-		members = `"protocolVersion":"` + legacyVersion + `","capabilities":{` + declared + `},"clientInfo":` + identity()
+		members = jsonrpc.Greeting(identity(), "{"+declared+"}")
 	}
 	s.ask(s.handshake(), members, done)
 }
@@ -118,7 +118,7 @@ func (s *server) awake() bool { return s.session != nil && s.session.Usage().Sta
 // ask sends a request in the gateway's own name. Done gets a view of the response.
 func (s *server) ask(method, members string, done func(jsonrpc.Message)) *call {
 	if s.modern {
-		members = strings.TrimPrefix(members+`,"_meta":{`+ownMeta("")+`}`, ",")
+		members = jsonrpc.WithMeta(members, jsonrpc.Introduction(identity(), "{"+declared+"}"))
 	}
 	c := &call{server: s, method: method, number: s.g.nextID(), done: done}
 	c.line = jsonrpc.NewRequest(strconv.Itoa(c.number), method, "{"+members+"}")

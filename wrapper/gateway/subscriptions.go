@@ -220,7 +220,7 @@ func (s *server) updated(m jsonrpc.Message) {
 	}
 	for id, st := range s.g.streams {
 		if st.pending == 0 && slices.ContainsFunc(st.watches, func(w *watch) bool { return w.server == s && wrapper.Covers(w.uri, uri) }) {
-			s.g.send(jsonrpc.NewNotification(jsonrpc.ResourceUpdated, `{"_meta":{"`+metaPrefix+`subscriptionId":`+id+`},`+member+"}"))
+			s.g.send(jsonrpc.NewNotification(jsonrpc.ResourceUpdated, `{"_meta":{"`+jsonrpc.MetaPrefix+`subscriptionId":`+id+`},`+member+"}"))
 		}
 	}
 }

@@ -14,6 +14,10 @@ const (
 	CallTool    = "tools/call"
 	ListRoots   = "roots/list"
 
+	GetPrompt    = "prompts/get"
+	ReadResource = "resources/read"
+	Complete     = "completion/complete"
+
 	ListTools     = "tools/list"
 	ListPrompts   = "prompts/list"
 	ListResources = "resources/list"
@@ -22,6 +26,7 @@ const (
 	GetTask    = "tasks/get"
 	TaskResult = "tasks/result"
 	CancelTask = "tasks/cancel"
+	UpdateTask = "tasks/update"
 	ListTasks  = "tasks/list"
 
 	Initialized      = "notifications/initialized"

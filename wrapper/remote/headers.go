@@ -36,11 +36,11 @@ func mirror(h http.Header, m jsonrpc.Message, version string) {
 	h.Set(HeaderMethod, encodeValue(m.Method))
 	var name string
 	switch m.Method {
-	case jsonrpc.CallTool, "prompts/get":
+	case jsonrpc.CallTool, jsonrpc.GetPrompt:
 		name = "name"
-	case "resources/read":
+	case jsonrpc.ReadResource:
 		name = "uri"
-	case jsonrpc.GetTask, jsonrpc.CancelTask, "tasks/update":
+	case jsonrpc.GetTask, jsonrpc.CancelTask, jsonrpc.UpdateTask:
 		name = "taskId"
 	default:
 		return

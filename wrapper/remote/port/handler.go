@@ -198,7 +198,7 @@ func (x exchange) standAlone(m jsonrpc.Message) {
 		// Its id may be any caller's. Closing the stream is what cancels.
 		x.w.WriteHeader(http.StatusAccepted)
 		return
-	case client.Version == "" && (m.Kind != jsonrpc.Notification || x.r.Header.Get(remote.HeaderVersion) < wrapper.FirstModern):
+	case client.Version == "" && (m.Kind != jsonrpc.Notification || x.r.Header.Get(remote.HeaderVersion) < jsonrpc.FirstModern):
 		x.w.refuse(http.StatusBadRequest, m.ID, jsonrpc.CodeInvalidParams, "the message has neither a session from initialize nor a protocol version in its _meta")
 		return
 	case m.Kind == jsonrpc.Request:
