@@ -15,6 +15,7 @@ import (
 	"lazymcp/scanner"
 	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
+	"lazymcp/wrapper/survey"
 )
 
 // Options say how to verify.
@@ -87,13 +88,13 @@ func (v *verifier) run(ctx context.Context) (report Report, err error) {
 		return report, fmt.Errorf("it fails directly too: %w", oldErr)
 	}
 	v.Progress("trying the newer protocol")
-	newer, newErr := v.session(ctx, v.direct, opening{probe: true, wait: old.took + probeWait}, call && oldErr != nil)
+	newer, newErr := v.session(ctx, v.direct, opening{probe: true, wait: old.took + survey.ProbePatience}, call && oldErr != nil)
 	if oldErr != nil && newErr != nil {
 		return report, fmt.Errorf("it fails directly too: %w", oldErr)
 	}
 	if oldErr == nil {
 		// Today's clients probe first, which the wrapper has to turn down for an older server.
-		err = v.compare(ctx, &report, old, opening{probe: newErr != nil, wait: old.took + probeWait, initialize: true})
+		err = v.compare(ctx, &report, old, opening{probe: newErr != nil, wait: old.took + survey.ProbePatience, initialize: true})
 	}
 	if newErr == nil && err == nil {
 		err = v.compare(ctx, &report, newer, opening{probe: true, wait: v.Timeout})

@@ -14,6 +14,7 @@ import (
 	"lazymcp/internal/secret"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/catalog"
+	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/npx"
 	"lazymcp/wrapper/process"
 )
@@ -129,7 +130,7 @@ func describeCatalog(v catalog.Variant) Catalog {
 		c.State = "differs in " + catalog.Describe(v.Differences)
 	}
 	if v.Catalog.Old {
-		c.Answers["server/discover"] = "never sent: the server ignores it or dies"
+		c.Answers[jsonrpc.Discover] = "never sent: the server ignores it or dies"
 	}
 	for _, method := range slices.Sorted(maps.Keys(v.Catalog.Answers)) {
 		answer := v.Catalog.Answers[method]

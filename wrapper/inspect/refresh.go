@@ -1,6 +1,9 @@
 package inspect
 
 import (
+	"context"
+	"fmt"
+
 	"github.com/tidwall/gjson"
 
 	"lazymcp/wrapper"
@@ -27,25 +30,27 @@ func Refresh(cfg wrapper.Config) (Offer, error) {
 		return Offer{}, err
 	}
 	npx.Forget(cfg.State, cfg.Process())
-	client, closeSession := survey.Over(cfg)
-	defer closeSession()
-	if err := client.Open(); err != nil {
+	ctx, client := context.Background(), &survey.Client{Name: "lazymcp", Timeout: 2 * cfg.StartupTimeout}
+	session := wrapper.NewSession(cfg, client)
+	defer session.Close(0, wrapper.StopGrace)
+	client.Server = jsonrpc.NewOutbox(session)
+	if err := client.Open(ctx); err != nil {
 		return Offer{}, err
 	}
 	offer := Offer{Version: client.Version}
 	for _, kind := range []struct{ noun, method string }{
 		{"tool", jsonrpc.ListTools}, {"prompt", jsonrpc.ListPrompts}, {"resource", jsonrpc.ListResources},
 	} {
-		if !gjson.Get(client.Greeting, "capabilities."+kind.noun+"s").Exists() {
+		if !client.Offers(kind.noun + "s") {
 			continue
 		}
-		items, err := client.List(kind.method)
+		items, err := client.List(ctx, kind.method)
 		if err != nil {
-			return offer, err
+			return offer, fmt.Errorf("listing its %ss: %w", kind.noun, err)
 		}
 		list := List{Noun: kind.noun}
 		for _, item := range items {
-			list.Names = append(list.Names, item.Get("name").Str)
+			list.Names = append(list.Names, gjson.Get(item, "name").Str)
 		}
 		offer.Lists = append(offer.Lists, list)
 	}
