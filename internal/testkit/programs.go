@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -113,25 +112,4 @@ func (h Home) Write(tb testing.TB, name, text string) string {
 		tb.Fatal(err)
 	}
 	return path
-}
-
-// Patience is how long a test waits for something that should happen.
-const Patience = 60 * time.Second
-
-// Eventually waits until a condition holds.
-func Eventually(tb testing.TB, what string, holds func() bool) {
-	tb.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tb.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-// Equal ends the test unless got is want.
-func Equal[T comparable](tb testing.TB, got, want T) {
-	tb.Helper()
-	if got != want {
-		tb.Fatalf("got %v, want %v", got, want)
-	}
 }

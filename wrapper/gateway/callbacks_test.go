@@ -24,9 +24,9 @@ func TestQuestionsWithTheSameID(t *testing.T) {
 	fromA, fromB := c.Next(elicit), c.Next("roots/list")
 	c.Send(jsonrpc.NewError(fromB.ID, 7, "for b"))
 	c.Send(jsonrpc.NewResult(fromA.ID, `{"for":"a"}`))
-	equal(t, mcptest.Text(c.Reply(first)), `{"for":"a"}`)
-	equal(t, mcptest.Text(c.Reply(second)), `{"code":7,"message":"for b"}`)
-	equal(t, c.Call("a__ask", "ping"), "{}")
+	testkit.Equal(t, mcptest.Text(c.Reply(first)), `{"for":"a"}`)
+	testkit.Equal(t, mcptest.Text(c.Reply(second)), `{"code":7,"message":"for b"}`)
+	testkit.Equal(t, c.Call("a__ask", "ping"), "{}")
 
 	// A question does not outlive its server.
 	id := c.Begin("tools/call", mcptest.Args("a__ask", elicit))
@@ -46,14 +46,14 @@ func TestProgressOnAQuestionAndChangedRootsReachTheServer(t *testing.T) {
 	at(t, a.Await(jsonrpc.Progress, 1)[0].Message.Params, "progressToken", `"own"`)
 	c.Send(jsonrpc.NewNotification(jsonrpc.RootsChanged, ""))
 	a.Await(jsonrpc.RootsChanged, 1)
-	equal(t, asleep.Starts(), 1)
+	testkit.Equal(t, asleep.Starts(), 1)
 }
 
 func TestCallbacksThatTheClientLacksAreRefused(t *testing.T) {
 	bothClients(t, func(t *testing.T, p pair) {
 		c := p.serve(p.Modern, `{"roots":{}}`)
-		contains(t, c.Call("old__ask", elicit), "-32601", "does not support elicitation")
-		contains(t, c.Call("old__ask", "x/unknown"), "-32601")
+		testkit.Contains(t, c.Call("old__ask", elicit), "-32601", "does not support elicitation")
+		testkit.Contains(t, c.Call("old__ask", "x/unknown"), "-32601")
 		c.Refused("new__input", "sampling/createMessage", "needs sampling", "does not support")
 		p.Call("old__send", `{"jsonrpc":"2.0","id":"q","method":"elicitation/create","params":{"mode":"url"}}`)
 		testkit.Eventually(t, "the server is refused", func() bool {
@@ -70,7 +70,7 @@ func TestAnOldClientAnswersInputRequired(t *testing.T) {
 	pid := c.Call("new__pid", "")
 	id := c.Begin("tools/call", mcptest.Args("new__input", elicit))
 	c.Send(jsonrpc.NewResult(c.Next(elicit).ID, `{"action":"accept"}`))
-	equal(t, mcptest.Text(c.Reply(id)), pid+` {"q":{"action":"accept"}}`)
+	testkit.Equal(t, mcptest.Text(c.Reply(id)), pid+` {"q":{"action":"accept"}}`)
 
 	id = c.Begin("tools/call", mcptest.Args("new__input", elicit))
 	c.Send(jsonrpc.NewError(c.Next(elicit).ID, -1, "not now"))
@@ -82,7 +82,7 @@ func TestAnOldClientAnswersInputRequired(t *testing.T) {
 	at(t, c.Next(jsonrpc.Cancelled).Params, "requestId", question.ID)
 	c.Send(jsonrpc.NewResult(question.ID, "{}"))
 	c.Call("new__pid", "")
-	equal(t, len(server.Events("tools/call")), 6) // only the first was called again
+	testkit.Equal(t, len(server.Events("tools/call")), 6) // only the first was called again
 
 	c.Answer("roots/list", `{"roots":[]}`)
 	c.Refused("new__result", `"resultType":"input_required","inputRequests":{"r":{"method":"roots/list"}}`, "more than 100 times")
@@ -104,26 +104,26 @@ func TestANewClientAnswersQuestionsOfBothEras(t *testing.T) {
 	for _, tool := range []string{"new__input", "old__ask"} {
 		call := mcptest.Args(tool, elicit)
 		again := call + comeBack(t, c.Result("tools/call", call), elicit, `{"action":"accept"}`)
-		contains(t, mcptest.Text(c.Request("tools/call", again)), `{"action":"accept"}`)
+		testkit.Contains(t, mcptest.Text(c.Request("tools/call", again)), `{"action":"accept"}`)
 		if tool == "old__ask" {
 			mcptest.WantError(t, c.Request("tools/call", again), "not sent again")
 		}
 	}
-	equal(t, len(old.Events("tools/call")), 1)
+	testkit.Equal(t, len(old.Events("tools/call")), 1)
 
 	// A call that ends while the client is away keeps its result for it.
 	call := mcptest.Args("old__send", `{"jsonrpc":"2.0","id":"q","method":"roots/list"}`)
 	first := c.Result("tools/call", call)
 	c.Call("old__pid", "")
-	equal(t, mcptest.Text(c.Request("tools/call", call+comeBack(t, first, "roots/list", `{"roots":[]}`))), "sent")
+	testkit.Equal(t, mcptest.Text(c.Request("tools/call", call+comeBack(t, first, "roots/list", `{"roots":[]}`))), "sent")
 
 	// A client that comes back without the answer is asked again.
 	call = mcptest.Args("old__ask", elicit)
 	first = c.Result("tools/call", call)
 	second := c.Result("tools/call", call+`,"requestState":`+gjson.Get(first, "requestState").Raw)
-	equal(t, mcptest.Text(c.Request("tools/call", call+comeBack(t, second, elicit, `{"n":2}`))), `{"n":2}`)
+	testkit.Equal(t, mcptest.Text(c.Request("tools/call", call+comeBack(t, second, elicit, `{"n":2}`))), `{"n":2}`)
 	c.Close()
-	equal(t, strings.Join(c.Unread(), ""), "")
+	testkit.Equal(t, strings.Join(c.Unread(), ""), "")
 }
 
 func TestTheOfficialSDKOnBothSides(t *testing.T) {
@@ -135,15 +135,15 @@ func TestTheOfficialSDKOnBothSides(t *testing.T) {
 		ctx := t.Context()
 		client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ClientOptions{ElicitationHandler: decline})
 		s, err := client.Connect(ctx, &mcp.CommandTransport{Command: w.command("serve")}, &mcp.ClientSessionOptions{ProtocolVersion: version})
-		equal(t, err, nil)
-		equal(t, s.InitializeResult().ProtocolVersion, version)
+		testkit.Equal(t, err, nil)
+		testkit.Equal(t, s.InitializeResult().ProtocolVersion, version)
 		at(t, show(s.ListTools(ctx, nil)), "tools.#.name", `["sdk__confirm","sdk__echo","sdk__fail","sdk__progress","new__input"]`)
 		at(t, show(s.ListResourceTemplates(ctx, nil)), "resourceTemplates.2.uriTemplate", `"mcp-lazy://sdk/sdk://item2/{id}"`)
 		call := func(tool, text string) string {
 			return gjson.Get(show(s.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: map[string]string{"text": text}})), "content.0.text").Str
 		}
-		equal(t, call("sdk__confirm", "sure?"), "decline")
-		contains(t, call("new__input", "roots/list"), `"roots":[]`)
+		testkit.Equal(t, call("sdk__confirm", "sure?"), "decline")
+		testkit.Contains(t, call("new__input", "roots/list"), `"roots":[]`)
 		at(t, show(s.GetPrompt(ctx, &mcp.GetPromptParams{Name: "sdk__item1"})), "messages.0.content.text", `"item1"`)
 		at(t, show(s.ReadResource(ctx, &mcp.ReadResourceParams{URI: "mcp-lazy://sdk/sdk://item2/7"})), "contents.0.[uri,text]",
 			`["mcp-lazy://sdk/sdk://item2/7","in sdk://item2/7"]`)
@@ -151,7 +151,7 @@ func TestTheOfficialSDKOnBothSides(t *testing.T) {
 			at(t, show(s.Complete(ctx, &mcp.CompleteParams{Ref: ref, Argument: mcp.CompleteParamsArgument{Name: "id", Value: "b"}})), "completion.values", `["b!"]`)
 		}
 		at(t, show(s.ListResources(ctx, nil)), "resources.#", "4")
-		equal(t, s.Close(), nil)
+		testkit.Equal(t, s.Close(), nil)
 	}
 }
 

@@ -83,11 +83,11 @@ func TestEnvironmentAndDirectory(t *testing.T) {
 		for _, name := range []string{"TOKEN_A", "TOKEN_B", "COMMON", "LITERAL"} {
 			got = append(got, c.Call(alias+"__env", name))
 		}
-		equal(t, strings.Join(got, ","), want)
+		testkit.Equal(t, strings.Join(got, ","), want)
 	}
-	equal(t, c.Call("a__cwd", ""), w.home.Path("etc"))
-	equal(t, c.Call("b__cwd", ""), w.home.Path("etc", "sub"))
-	equal(t, c.Call("c__cwd", ""), string(w.home))
+	testkit.Equal(t, c.Call("a__cwd", ""), w.home.Path("etc"))
+	testkit.Equal(t, c.Call("b__cwd", ""), w.home.Path("etc", "sub"))
+	testkit.Equal(t, c.Call("c__cwd", ""), string(w.home))
 }
 
 func TestCheckAndSnapshot(t *testing.T) {
@@ -95,33 +95,33 @@ func TestCheckAndSnapshot(t *testing.T) {
 	a := w.mock("a", mock.Script{Tools: tools("x y z"), PageSize: 2}, `"env":{"KEY":"hunter2-secret"}`, `"disabledTools":["z","typo"]`)
 	b := w.mock("b", mock.Script{Probe: "die"})
 	snapshotA := "`lazymcp gateway snapshot " + w.home.Path("etc", "gateway.json") + " a`"
-	contains(t, w.fails("check"), `"valid": false`, "is missing", snapshotA)
-	contains(t, w.fails("serve"), snapshotA)
-	contains(t, w.fails("snapshot", "c"), `no server "c"`, "a, b")
-	equal(t, a.Starts()+b.Starts(), 0)
+	testkit.Contains(t, w.fails("check"), `"valid": false`, "is missing", snapshotA)
+	testkit.Contains(t, w.fails("serve"), snapshotA)
+	testkit.Contains(t, w.fails("snapshot", "c"), `no server "c"`, "a, b")
+	testkit.Equal(t, a.Starts()+b.Starts(), 0)
 
-	contains(t, w.run("snapshot", "a"), "a: recorded 2 tools, 1 prompt and 1 resource", "typo")
-	equal(t, [2]int{a.Starts(), b.Starts()}, [2]int{1, 0})
-	equal(t, len(a.Events("eof")), 1)
+	testkit.Contains(t, w.run("snapshot", "a"), "a: recorded 2 tools, 1 prompt and 1 resource", "typo")
+	testkit.Equal(t, [2]int{a.Starts(), b.Starts()}, [2]int{1, 0})
+	testkit.Equal(t, len(a.Events("eof")), 1)
 	w.run("snapshot", "b")
 	at(t, w.run("check"), "[valid,startedBackends,servers.#.tools,servers.0.unknownTools|@ugly]", `[true,0,[2,1],["typo"]]`)
-	equal(t, a.Starts()+b.Starts(), 2)
+	testkit.Equal(t, a.Starts()+b.Starts(), 2)
 	recorded := w.read("etc/catalogs/a.json")
 	at(t, recorded, "tools.#.name", `["x","y","z"]`)
-	equal(t, strings.Contains(recorded, "hunter2"), false)
+	testkit.Equal(t, strings.Contains(recorded, "hunter2"), false)
 
 	// A failure leaves the catalog alone, and does not stop the other's snapshot.
 	a.Set(mock.Script{Fail: "no licence for hunter2-secret"})
 	out := w.fails("snapshot")
-	contains(t, out, "a: the server failed to start", "no licence", "b: recorded")
-	equal(t, strings.Contains(out, "hunter2"), false)
+	testkit.Contains(t, out, "a: the server failed to start", "no licence", "b: recorded")
+	testkit.Equal(t, strings.Contains(out, "hunter2"), false)
 	a.Set(mock.Script{ListError: -32603})
-	contains(t, w.fails("snapshot", "a"), "tools/list failed")
+	testkit.Contains(t, w.fails("snapshot", "a"), "tools/list failed")
 	a.Set(mock.Script{Tools: tools(strings.Repeat("n", 126))})
-	contains(t, w.fails("snapshot", "a"), "longer than 128")
-	equal(t, w.read("etc/catalogs/a.json"), recorded)
+	testkit.Contains(t, w.fails("snapshot", "a"), "longer than 128")
+	testkit.Equal(t, w.read("etc/catalogs/a.json"), recorded)
 	left, _ := os.ReadDir(w.home.Path("etc", "catalogs"))
-	equal(t, len(left), 2)
+	testkit.Equal(t, len(left), 2)
 }
 
 func TestCatalogsBelongToTheirLaunchSettings(t *testing.T) {
@@ -134,7 +134,7 @@ func TestCatalogsBelongToTheirLaunchSettings(t *testing.T) {
 		"cwd": {`"env":`, `"cwd":"..","env":`}, "inheritCwd": {`"env":`, `"inheritCwd":true,"env":`},
 	} {
 		w.home.Write(t, "etc/gateway.json", strings.Replace(config, edit[0], edit[1], 1))
-		contains(t, w.fails("check"), "other launch settings ("+setting+")", "gateway snapshot")
+		testkit.Contains(t, w.fails("check"), "other launch settings ("+setting+")", "gateway snapshot")
 	}
 	w.home.Write(t, "etc/gateway.json", strings.Replace(config, `["A","B"]`, `["B","A"],"timeoutSeconds":5,"deferredDiscovery":true`, 1))
 	w.run("check")
@@ -145,20 +145,20 @@ func TestCatalogsBelongToTheirLaunchSettings(t *testing.T) {
 		strings.Replace(catalog, `"prompts": [`, `"mistaken": [`, 1): "damaged",
 	} {
 		w.home.Write(t, "etc/catalogs/a.json", text)
-		contains(t, w.fails("check"), want, "gateway snapshot")
+		testkit.Contains(t, w.fails("check"), want, "gateway snapshot")
 	}
 
 	// The pair still fits in another folder and home, with the line ends of another system.
 	moved := &world{T: t, home: testkit.NewHome(t)}
 	moved.home.Write(t, "etc/gateway.json", config)
 	moved.home.Write(t, "etc/catalogs/a.json", strings.ReplaceAll(catalog, "\n", "\r\n"))
-	equal(t, moved.serve(false, "{}").Call("a__echo", "moved"), "moved")
+	testkit.Equal(t, moved.serve(false, "{}").Call("a__echo", "moved"), "moved")
 }
 
 func TestSnapshotGivesUpOnASilentServer(t *testing.T) {
 	w := newWorld(t)
 	a := w.mock("a", mock.Script{Hang: true}, `"startupSeconds":0.2`)
-	contains(t, w.fails("snapshot"), "not ready within the startup timeout of 200ms")
+	testkit.Contains(t, w.fails("snapshot"), "not ready within the startup timeout of 200ms")
 	a.AwaitGone()
 }
 
@@ -167,8 +167,8 @@ func TestSnapshotWaitsForLateTools(t *testing.T) {
 	w.mock("a", mock.Script{LateTool: 1, AskRoots: true, Tools: tools("roots")})
 	c := w.open()
 	c.Answer("roots/list", `{"roots":[{"uri":"file:///p"}]}`)
-	wantTools(t, c, "a__roots a__late")
-	contains(t, c.Call("a__roots", ""), "file:///p")
+	c.WantTools("a__roots a__late")
+	testkit.Contains(t, c.Call("a__roots", ""), "file:///p")
 }
 
 func TestAliasesThatEndWithAnUnderscore(t *testing.T) {
@@ -178,10 +178,10 @@ func TestAliasesThatEndWithAnUnderscore(t *testing.T) {
 	c := w.open()
 	c.Call("a___x", "")
 	c.Call("a___y", "")
-	equal(t, a.Events("tools/call")[0].Message.Param("name").Str+b.Events("tools/call")[0].Message.Param("name").Str, "_xy")
+	testkit.Equal(t, a.Events("tools/call")[0].Message.Param("name").Str+b.Events("tools/call")[0].Message.Param("name").Str, "_xy")
 	b.Set(mock.Script{Tools: tools("x")})
 	w.run("snapshot", "a_")
-	contains(t, w.fails("check"), `both have something named "a___x"`)
+	testkit.Contains(t, w.fails("check"), `both have something named "a___x"`)
 }
 
 // The demo config's servers are started by `go run`; the test has them built already.
@@ -195,8 +195,8 @@ func TestDemoConfig(t *testing.T) {
 	w.home.Write(t, "etc/gateway.json", strings.NewReplacer(
 		`"go"`, encode(testkit.Program(t, "internal/demoserver")), `"run", "./internal/demoserver", `, "").Replace(string(text)))
 	c := w.open()
-	wantTools(t, c, "calc__add calc__echo notes__recall notes__remember")
-	equal(t, c.Call("calc__echo", "hi"), "hi")
+	c.WantTools("calc__add calc__echo notes__recall notes__remember")
+	testkit.Equal(t, c.Call("calc__echo", "hi"), "hi")
 	c.Call("notes__remember", "milk")
-	contains(t, c.Result("tools/call", `"name":"notes__recall"`), "milk")
+	testkit.Contains(t, c.Result("tools/call", `"name":"notes__recall"`), "milk")
 }

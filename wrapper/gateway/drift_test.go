@@ -7,6 +7,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -25,20 +26,20 @@ func TestDriftIsRefusedUntilANewSnapshot(t *testing.T) {
 		c.Refused("changed__echo", "", "1 added", "extra", "gateway snapshot", " changed`")
 		c.Refused("reworded__echo", "", "differs from the catalog")
 	}
-	equal(t, len(changed.Events("tools/call"))+len(reworded.Events("tools/call")), 0)
-	equal(t, c.Call("same__echo", "hi"), "hi")
+	testkit.Equal(t, len(changed.Events("tools/call"))+len(reworded.Events("tools/call")), 0)
+	testkit.Equal(t, c.Call("same__echo", "hi"), "hi")
 	c.Next(jsonrpc.PromptsChanged)
-	wantTools(t, c, "changed__echo reworded__echo same__echo")
+	c.WantTools("changed__echo reworded__echo same__echo")
 
 	// Losing the catalog does not turn the check off.
-	equal(t, os.Remove(w.home.Path("etc", "catalogs", "changed.json")), nil)
+	testkit.Equal(t, os.Remove(w.home.Path("etc", "catalogs", "changed.json")), nil)
 	c.Refused("changed__echo", "", "extra")
 
 	w.run("snapshot", "changed")
-	equal(t, c.Call("changed__echo", "hi"), "hi")
-	equal(t, c.Call("changed__extra", "hi"), "hi")
+	testkit.Equal(t, c.Call("changed__echo", "hi"), "hi")
+	testkit.Equal(t, c.Call("changed__extra", "hi"), "hi")
 	c.Next(jsonrpc.ToolsChanged)
-	wantTools(t, c, "changed__echo changed__extra reworded__echo same__echo")
+	c.WantTools("changed__echo changed__extra reworded__echo same__echo")
 }
 
 func TestDriftAfterACallIsRefused(t *testing.T) {
@@ -50,9 +51,9 @@ func TestDriftAfterACallIsRefused(t *testing.T) {
 			calls := len(server.Events("tools/call"))
 			p.Refused(alias+"__echo", "", "was not sent", "extra", "dynamicTools")
 			p.Refused(alias+"__extra", "", "was not sent")
-			equal(t, len(server.Events("tools/call")), calls)
+			testkit.Equal(t, len(server.Events("tools/call")), calls)
 		}
-		equal(t, len(p.Tools()), 2*len(allTools))
+		testkit.Equal(t, len(p.Tools()), 2*len(allTools))
 	})
 }
 
@@ -76,21 +77,21 @@ func TestDynamicToolsAreAdopted(t *testing.T) {
 				stream = c.Begin(jsonrpc.Listen, `"notifications":{"toolsListChanged":true}`)
 			}
 			own := func() string { return strings.Join(c.Tools(), " ") }
-			contains(t, own(), alias+"__gone")
+			testkit.Contains(t, own(), alias+"__gone")
 			c.Refused(alias+"__look", "", "less safe")
 			at(t, c.Next(jsonrpc.ToolsChanged).Params, jsonrpc.MetaSubscription, stream)
 			c.Refused(alias+"__look", "", "less safe") // until the client has seen it
-			contains(t, own(), alias+"__grow "+alias+"__look "+alias+"__added")
+			testkit.Contains(t, own(), alias+"__grow "+alias+"__look "+alias+"__added")
 			c.Call(alias+"__look", "")
 			c.Refused(alias+"__gone", "", "unknown tool")
 
 			c.Call(alias+"__grow", "later")
 			c.Next(jsonrpc.ToolsChanged)
-			equal(t, c.Call(alias+"__later", "hi"), "hi")
-			contains(t, own(), alias+"__later")
+			testkit.Equal(t, c.Call(alias+"__later", "hi"), "hi")
+			testkit.Contains(t, own(), alias+"__later")
 		}
 	}
-	equal(t, w.read("etc/catalogs/old.json"), recorded)
+	testkit.Equal(t, w.read("etc/catalogs/old.json"), recorded)
 }
 
 func TestDeferredDiscovery(t *testing.T) {
@@ -98,25 +99,25 @@ func TestDeferredDiscovery(t *testing.T) {
 	editor := w.mock("editor", mock.Script{Fail: "the editor is not running"}, `"deferredDiscovery":true`)
 	w.mock("new", mock.Script{Modern: true, OnlyModern: true}, `"deferredDiscovery":true`)
 	c := w.serve(false, "{}")
-	wantTools(t, c, "editor__connect new__connect")
+	c.WantTools("editor__connect new__connect")
 	at(t, c.Result("resources/list", ""), "resources", "[]")
 	c.Refused("editor__echo", "", "unknown tool")
-	equal(t, editor.Starts(), 0)
-	contains(t, c.Result("tools/call", `"name":"editor__connect"`), `"isError":true`, "not running")
+	testkit.Equal(t, editor.Starts(), 0)
+	testkit.Contains(t, c.Result("tools/call", `"name":"editor__connect"`), `"isError":true`, "not running")
 
 	editor.Set(mock.Script{Instructions: "Mind the scene.", Gate: "ready"})
 	first, second := c.Begin("tools/call", `"name":"editor__connect"`), c.Begin("tools/call", `"name":"editor__connect"`)
 	c.Result("ping", "")
 	editor.Open("ready")
-	contains(t, c.Reply(first).Result+c.Reply(second).Result, `"isError":false`, "editor__echo", "Mind the scene.")
+	testkit.Contains(t, c.Reply(first).Result+c.Reply(second).Result, `"isError":false`, "editor__echo", "Mind the scene.")
 	c.Next(jsonrpc.ToolsChanged)
-	equal(t, len(editor.Events("tools/call")), 0)
-	wantTools(t, c, "editor__echo new__connect")
-	equal(t, c.Call("editor__echo", "hi"), "hi")
-	equal(t, editor.Starts(), 2)
-	contains(t, c.Call("new__connect", ""), "new__echo")
-	equal(t, c.Call("new__echo", "hi"), "hi")
+	testkit.Equal(t, len(editor.Events("tools/call")), 0)
+	c.WantTools("editor__echo new__connect")
+	testkit.Equal(t, c.Call("editor__echo", "hi"), "hi")
+	testkit.Equal(t, editor.Starts(), 2)
+	testkit.Contains(t, c.Call("new__connect", ""), "new__echo")
+	testkit.Equal(t, c.Call("new__echo", "hi"), "hi")
 
 	w.run("snapshot")
-	wantTools(t, w.serve(false, "{}"), "editor__echo new__echo")
+	w.serve(false, "{}").WantTools("editor__echo new__echo")
 }

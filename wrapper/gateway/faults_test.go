@@ -6,6 +6,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -15,22 +16,22 @@ func TestOneServersFailureLeavesTheOthersWorking(t *testing.T) {
 	broken, stuck := w.mock("broken", oldServer), w.mock("stuck", oldServer)
 	crashing := w.mock("crashing", oldServer)
 	c := w.open()
-	equal(t, c.Call("good__count", ""), "1")
+	testkit.Equal(t, c.Call("good__count", ""), "1")
 
 	stuck.Set(mock.Script{Tools: allTools, Gate: "go"})
 	waiting := c.Begin("tools/call", mcptest.Args("stuck__echo", "at last"))
 	broken.Set(mock.Script{Fail: "no database"})
 	c.Refused("broken__echo", "", "broken", "failed to start", "no database")
 	c.Refused("crashing__crash", "last words", "outcome of this tools/call is unknown", "last words")
-	equal(t, len(crashing.Events("tools/call")), 1)
-	equal(t, c.Call("crashing__count", ""), "1")
-	equal(t, c.Call("good__count", ""), "2")
-	equal(t, len(c.Tools()), 4*len(allTools))
+	testkit.Equal(t, len(crashing.Events("tools/call")), 1)
+	testkit.Equal(t, c.Call("crashing__count", ""), "1")
+	testkit.Equal(t, c.Call("good__count", ""), "2")
+	testkit.Equal(t, len(c.Tools()), 4*len(allTools))
 	stuck.Open("go")
-	equal(t, mcptest.Text(c.Reply(waiting)), "at last")
+	testkit.Equal(t, mcptest.Text(c.Reply(waiting)), "at last")
 
-	equal(t, c.Stderr(), "")
-	contains(t, mcptest.Log(w.home, "crashing"), "stderr: last words")
+	testkit.Equal(t, c.Stderr(), "")
+	testkit.Contains(t, mcptest.Log(w.home, "crashing"), "stderr: last words")
 }
 
 func TestAServerThatStopsReadingOrFloodsBlocksNoOther(t *testing.T) {
@@ -44,16 +45,16 @@ func TestAServerThatStopsReadingOrFloodsBlocksNoOther(t *testing.T) {
 	for _, size := range []int{1, 40 << 10, 40 << 10, 1 << 20, 1} {
 		owed = append(owed, c.Begin("tools/call", mcptest.Args("deaf__echo", strings.Repeat("x", size))))
 	}
-	equal(t, c.Call("good__echo", "heard"), "heard")
+	testkit.Equal(t, c.Call("good__echo", "heard"), "heard")
 	at(t, c.Result("prompts/list", ""), "prompts.#", "3")
 	deaf.Open("go")
 	for _, id := range owed {
-		equal(t, c.Reply(id).Error, "")
+		testkit.Equal(t, c.Reply(id).Error, "")
 	}
 
 	flood := c.Begin("tools/call", mcptest.Args("loud__flood", "enough"))
 	c.Next(jsonrpc.LogMessage)
-	equal(t, c.Call("good__echo", "heard"), "heard")
+	testkit.Equal(t, c.Call("good__echo", "heard"), "heard")
 	loud.Open("enough")
 	c.Reply(flood)
 }
@@ -68,15 +69,15 @@ func TestTimeoutAndIdleStop(t *testing.T) {
 	c.Refused("hasty__hold", "never", "timed out after 100ms")
 	hasty.Await(jsonrpc.Cancelled, 1)
 	for range 2 {
-		equal(t, c.Call("idle__count", ""), "1")
+		testkit.Equal(t, c.Call("idle__count", ""), "1")
 		idle.AwaitGone()
 	}
 	c.Tools()
 	c.Result("resources/list", "")
-	equal(t, idle.Starts(), 3)
-	equal(t, c.Call("kept__count", ""), "2")
+	testkit.Equal(t, idle.Starts(), 3)
+	testkit.Equal(t, c.Call("kept__count", ""), "2")
 
-	equal(t, c.Cmd.Process.Kill(), nil)
+	testkit.Equal(t, c.Cmd.Process.Kill(), nil)
 	kept.AwaitGone()
 }
 
@@ -89,5 +90,5 @@ func TestClaudeCodesDenyRulesReachBehindTheGateway(t *testing.T) {
 	c.Name = "claude-code"
 	c.Open()
 	c.Refused("a__echo", "", "denied by")
-	equal(t, a.Starts(), 1)
+	testkit.Equal(t, a.Starts(), 1)
 }

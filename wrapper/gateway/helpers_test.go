@@ -115,7 +115,7 @@ func (w *world) serve(modern bool, capabilities string) *mcptest.Client {
 	c := mcptest.Start(w, w.command("serve"))
 	if c.Capabilities = capabilities; modern {
 		c.Open()
-		equal(w, c.Modern, true)
+		testkit.Equal(w, c.Modern, true)
 	} else {
 		c.Initialize()
 	}
@@ -149,31 +149,10 @@ func bothClients(t *testing.T, test func(*testing.T, pair)) {
 	}
 }
 
-func equal[T comparable](tb testing.TB, got, want T) {
-	tb.Helper()
-	if got != want {
-		tb.Fatalf("got %v, want %v", got, want)
-	}
-}
-
-func contains(tb testing.TB, got string, wants ...string) {
-	tb.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			tb.Fatalf("want %q in:\n%s", want, got)
-		}
-	}
-}
-
 // at checks the raw value at a gjson path.
 func at(tb testing.TB, text, path, want string) {
 	tb.Helper()
 	if got := gjson.Get(text, path).Raw; got != want {
 		tb.Fatalf("%s is %s, want %s, in %s", path, got, want, text)
 	}
-}
-
-func wantTools(tb testing.TB, c *mcptest.Client, want string) {
-	tb.Helper()
-	equal(tb, strings.Join(c.Tools(), " "), want)
 }

@@ -17,7 +17,7 @@ import (
 
 func TestListsStartNothingAndACallStartsOne(t *testing.T) {
 	bothClients(t, func(t *testing.T, p pair) {
-		equal(t, len(p.Tools()), 2*len(allTools))
+		testkit.Equal(t, len(p.Tools()), 2*len(allTools))
 		at(t, p.Result("prompts/list", ""), "prompts.#.name", `["old__hello","new__hello"]`)
 		at(t, p.Result("resources/list", ""), "resources.#.uri", `["mcp-lazy://old/mock://a","mcp-lazy://new/mock://a"]`)
 		at(t, p.Result("resources/templates/list", ""), "resourceTemplates", `[]`)
@@ -28,13 +28,13 @@ func TestListsStartNothingAndACallStartsOne(t *testing.T) {
 		mcptest.WantError(t, p.Request("resources/read", `"uri":"mock://a"`), "unknown resource")
 		mcptest.WantError(t, p.Request("x/unknown", ""), "x/unknown")
 		starts := func() [2]int { return [2]int{p.servers["old"].Starts(), p.servers["new"].Starts()} }
-		equal(t, starts(), [2]int{1, 1}) // the snapshots
+		testkit.Equal(t, starts(), [2]int{1, 1}) // the snapshots
 
-		equal(t, p.Call("old__count", "")+p.Call("old__count", ""), "12")
-		equal(t, starts(), [2]int{2, 1})
-		equal(t, p.Call("new__count", ""), "1")
-		equal(t, p.Close(), 0)
-		equal(t, strings.Join(p.Unread(), ""), "")
+		testkit.Equal(t, p.Call("old__count", "")+p.Call("old__count", ""), "12")
+		testkit.Equal(t, starts(), [2]int{2, 1})
+		testkit.Equal(t, p.Call("new__count", ""), "1")
+		testkit.Equal(t, p.Close(), 0)
+		testkit.Equal(t, strings.Join(p.Unread(), ""), "")
 		for _, server := range p.servers {
 			server.AwaitGone()
 		}
@@ -47,15 +47,15 @@ func TestEachSideSeesItsOwnEra(t *testing.T) {
 		for alias, server := range p.servers {
 			result := p.Result("tools/call", `"arguments":`+arguments+`,"name":"`+alias+`__echo","_meta":{"trace":"t"}`)
 			if p.Modern {
-				equal(t, strings.Count(result, `"resultType":"complete"`), 1)
+				testkit.Equal(t, strings.Count(result, `"resultType":"complete"`), 1)
 			}
 			got := server.Events("tools/call")[0].Message
 			at(t, got.Params, "[name,arguments,_meta.trace]", `["echo",`+arguments+`,"t"]`)
-			equal(t, got.Param(jsonrpc.MetaVersion).Exists(), alias == "new")
+			testkit.Equal(t, got.Param(jsonrpc.MetaVersion).Exists(), alias == "new")
 		}
 		// The client has no elicitation by URL, yet every start was told the same.
 		declared := p.servers["new"].Events("tools/call")[0].Message.Param(jsonrpc.MetaCapabilities).Raw
-		contains(t, declared, `"url"`)
+		testkit.Contains(t, declared, `"url"`)
 		for _, greeting := range p.servers["old"].Await("initialize", 2) {
 			at(t, greeting.Message.Params, "capabilities", declared)
 		}
@@ -74,8 +74,8 @@ func TestHandshakes(t *testing.T) {
 	c.Modern = false
 	reply := c.Request("tools/list", `"_meta":{"io.modelcontextprotocol/protocolVersion":"2099-01-01"}`)
 	at(t, reply.Error, "[code,data.supported]", `[-32022,["2026-07-28"]]`)
-	contains(t, c.Initialize(), `## a\n\nUse a well.`) // after a probe
-	equal(t, c.Call("a__echo", "hi"), "hi")
+	testkit.Contains(t, c.Initialize(), `## a\n\nUse a well.`) // after a probe
+	testkit.Equal(t, c.Call("a__echo", "hi"), "hi")
 
 	for asked, want := range map[string]string{"2024-11-05": "2024-11-05", "2025-06-18": "2025-06-18", "2099-01-01": "2025-11-25"} {
 		c := mcptest.Start(t, w.command("serve"))
@@ -95,7 +95,7 @@ func TestIDsBatchesAndBadLines(t *testing.T) {
 	mcptest.WantError(t, c.Reply(ids[0]), "still open")
 	a.Open("go")
 	for _, id := range ids {
-		equal(t, mcptest.Text(c.Reply(id)), "go")
+		testkit.Equal(t, mcptest.Text(c.Reply(id)), "go")
 	}
 
 	c.Send("not JSON")
@@ -110,12 +110,12 @@ func TestIDsBatchesAndBadLines(t *testing.T) {
 	at(t, batch.Line, "[#.id,1.result.content.0.text]", `[["p","c"],"hi"]`)
 
 	large := strings.Repeat("large ", 1<<18)
-	equal(t, c.Call("a__echo", large) == large, true)
+	testkit.Equal(t, c.Call("a__echo", large) == large, true)
 
 	// What is owed at the end of input is still answered.
 	id := c.Begin("tools/call", mcptest.Args("a__echo", "last"))
 	c.Close()
-	equal(t, mcptest.Text(c.Reply(id)), "last")
+	testkit.Equal(t, mcptest.Text(c.Reply(id)), "last")
 }
 
 func TestLinksInResultsAreRenamedAndNothingElse(t *testing.T) {
@@ -123,7 +123,7 @@ func TestLinksInResultsAreRenamedAndNothingElse(t *testing.T) {
 		const result = `"content":[{"type":"text","text":"x://text"},{"uri":"%[1]sx://l\u0069nk","type":"resource_link"},` +
 			`{"type":"resource","resource":{"uri":"%[1]sx://embedded","text":"\"uri\""}}],"structuredContent":{"uri":"x://data","taskId":"7"}`
 		for alias := range p.servers {
-			contains(t, p.Result("tools/call", mcptest.Args(alias+"__result", fmt.Sprintf(result, ""))), fmt.Sprintf(result, "mcp-lazy://"+alias+"/"))
+			testkit.Contains(t, p.Result("tools/call", mcptest.Args(alias+"__result", fmt.Sprintf(result, ""))), fmt.Sprintf(result, "mcp-lazy://"+alias+"/"))
 		}
 	})
 }
@@ -156,10 +156,10 @@ func TestProgressCancellationAndLogs(t *testing.T) {
 			p.Result("tools/call", mcptest.Args(alias+"__log", alias)+asking)
 			at(t, p.Next(jsonrpc.LogMessage).Params, "data", `"`+alias+`"`)
 		}
-		equal(t, p.Call("old__level", ""), "info")
+		testkit.Equal(t, p.Call("old__level", ""), "info")
 		at(t, p.servers["new"].Events("tools/call")[3].Message.Params, `_meta.io\.modelcontextprotocol/logLevel`, `"info"`)
 		p.Close()
-		equal(t, strings.Join(p.Unread(), ""), "")
+		testkit.Equal(t, strings.Join(p.Unread(), ""), "")
 	})
 }
 
@@ -185,11 +185,11 @@ func TestSubscriptions(t *testing.T) {
 
 			// The next process is subscribed too, and a call is what hears of the loss.
 			process, _ := os.FindProcess(server.Events("start")[1].PID)
-			equal(t, process.Kill(), nil)
+			testkit.Equal(t, process.Kill(), nil)
 			testkit.Eventually(t, "the loss is noticed", func() bool { return strings.Contains(mcptest.Log(p.home, alias), "lost:") })
 			p.Refused(alias+"__echo", "", "state was lost")
 			touch()
-			equal(t, len(slices.DeleteFunc(server.Events(""), func(e mcptest.Event) bool {
+			testkit.Equal(t, len(slices.DeleteFunc(server.Events(""), func(e mcptest.Event) bool {
 				return e.Message.Method == jsonrpc.CallTool || !strings.Contains(e.Text, "mock://a")
 			})), 2)
 			end()
@@ -219,7 +219,7 @@ func TestTasksOfTwoServersDoNotClash(t *testing.T) {
 
 	c = w.serve(true, `{"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 	at(t, c.Result("tools/call", `"name":"new__task"`), "[resultType,taskId]", `["task","new:t1"]`)
-	contains(t, fresh.Events("tools/call")[0].Text, "modelcontextprotocol/tasks")
+	testkit.Contains(t, fresh.Events("tools/call")[0].Text, "modelcontextprotocol/tasks")
 	at(t, c.Result("tasks/get", `"taskId":"new:t1"`), "taskId", `"new:t1"`)
 }
 
@@ -234,11 +234,11 @@ func TestToolFilters(t *testing.T) {
 	for _, tool := range []string{"a__echo", "a__drop", "a__added", "b__drop", "c__echo"} {
 		c.Refused(tool, "", "turned off")
 	}
-	wantTools(t, c, "a__grow b__echo b__grow")
+	c.WantTools("a__grow b__echo b__grow")
 
 	// A server that takes the first of two names must not be shown one that was never checked.
 	mcptest.WantError(t, c.Request("tools/call", `"name":"drop","name":"a__grow"`), "more than one tool")
-	equal(t, len(a.Events("tools/call")), 1)
+	testkit.Equal(t, len(a.Events("tools/call")), 1)
 }
 
 func TestManyServersAndTools(t *testing.T) {
@@ -255,8 +255,8 @@ func TestManyServersAndTools(t *testing.T) {
 	}
 	c := w.serve(false, "{}")
 	list := c.Result("tools/list", "")
-	equal(t, gjson.Valid(list), true)
+	testkit.Equal(t, gjson.Valid(list), true)
 	at(t, list, "[tools.#,tools.999.name]", `[1000,"s49__tool19"]`)
-	equal(t, c.Call("s49__tool19", "hi"), "hi")
-	equal(t, server.Starts(), 2)
+	testkit.Equal(t, c.Call("s49__tool19", "hi"), "hi")
+	testkit.Equal(t, server.Starts(), 2)
 }

@@ -139,6 +139,8 @@ func (c *call) answer(m jsonrpc.Message) {
 		c.u.listen(c.session)
 	case c.msg.Method == jsonrpc.ListTools && c.version != "":
 		line = c.u.tools.learn(m)
+	default:
+		line = c.u.reportLoss(m)
 	}
 	c.finish(line)
 }

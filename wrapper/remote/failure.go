@@ -140,6 +140,7 @@ func brief(err error) string {
 // forgotten returns the notice that the server has dropped the session. It hands back m, if
 // that is a request, which the server must not have acted on.
 func (c *connection) forgotten(m jsonrpc.Message, sign error) string {
+	c.noteLoss()
 	params := `{"reason":` + jsonrpc.Quote(c.url.Host+" has forgotten the session ("+brief(sign)+")")
 	if m.Kind == jsonrpc.Request {
 		params += `,"request":` + strings.TrimSpace(m.Line)

@@ -34,7 +34,7 @@ func TestEachFailureGivesOneErrorThatNamesIt(t *testing.T) {
 		}
 		b.Want(call, len(failures))
 		echoes(t, c)
-		onlyAnswer(t, c)
+		c.WantNothingMore()
 	}, webtest.Sessions, webtest.Modern, webtest.SSE)
 }
 
@@ -52,7 +52,7 @@ func TestAReplyWithoutTheAnswerIsAnError(t *testing.T) {
 			c.Refused("echo", "", want)
 		}
 		b.Want(call, 6)
-		onlyAnswer(t, c)
+		c.WantNothingMore()
 	}, webtest.Sessions, webtest.Modern)
 }
 
@@ -64,9 +64,9 @@ func TestAFailedProbeIsNotTakenForAnOldServer(t *testing.T) {
 			b := newBridge(t, webtest.Modern)
 			b.Once(jsonrpc.Discover, failure)
 			first := b.open()
-			equal(t, first.Modern, false)
+			testkit.Equal(t, first.Modern, false)
 			first.Close()
-			equal(t, b.open().Modern, true)
+			testkit.Equal(t, b.open().Modern, true)
 		})
 	}
 }
@@ -111,7 +111,7 @@ func TestCertificatesAreChecked(t *testing.T) {
 	if runtime.GOOS == "linux" { // the other systems have their own stores
 		b.env = []string{"SSL_CERT_FILE=" + b.home.Write(t, "ca.pem", pemOf(server.Certificate()))}
 		echoes(t, b.open())
-		equal(t, b.Await(call, 1).ProtoMajor, 2)
+		testkit.Equal(t, b.Await(call, 1).ProtoMajor, 2)
 	}
 }
 

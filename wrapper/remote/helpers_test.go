@@ -1,9 +1,7 @@
 package remote_test
 
 import (
-	"fmt"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"lazymcp/internal/mcptest"
@@ -58,35 +56,5 @@ func eachKind(t *testing.T, test func(*testing.T, *bridge), kinds ...webtest.Kin
 
 func echoes(t *testing.T, c *mcptest.Client) {
 	t.Helper()
-	equal(t, c.Call("echo", "hello"), "hello")
-}
-
-// onlyAnswer checks that nothing came besides the answers that were taken.
-func onlyAnswer(t *testing.T, c *mcptest.Client) {
-	t.Helper()
-	c.Close()
-	if rest := c.Unread(); len(rest) > 0 {
-		t.Fatalf("the client also got %v", rest)
-	}
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %.500v, want %.500v", fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("want %q in:\n%s", want, got)
-	}
-}
-
-func lacks(t *testing.T, got, unwanted string) {
-	t.Helper()
-	if strings.Contains(got, unwanted) {
-		t.Fatalf("%q is in:\n%s", unwanted, got)
-	}
+	testkit.Equal(t, c.Call("echo", "hello"), "hello")
 }

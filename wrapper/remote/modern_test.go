@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"lazymcp/internal/mcptest"
+	"lazymcp/internal/testkit"
 	"lazymcp/internal/webtest"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/jsonrpc"
@@ -37,20 +38,20 @@ func TestRequestsAreMirroredInHeaders(t *testing.T) {
 		"line1\nline2": "=?base64?bGluZTEKbGluZTI=?=", "=?base64?literal?=": "=?base64?PT9iYXNlNjQ/bGl0ZXJhbD89?=",
 	} {
 		sent := len(b.Requests(call))
-		equal(t, c.Call("where", text), "here")
+		testkit.Equal(t, c.Call("where", text), "here")
 		b.Want(call, sent+1)
-		equal(t, b.Await(call, sent+1).Header.Get("Mcp-Param-Region"), want)
+		testkit.Equal(t, b.Await(call, sent+1).Header.Get("Mcp-Param-Region"), want)
 	}
 	c.Result(call, `"name":"where","arguments":{"text":null,"a.b":{"n":42.0,"on":false}}`)
 	h := b.Await(call, 6).Header
-	equal(t, strings.Join([]string{h.Get("Mcp-Param-N"), h.Get("Mcp-Param-On"), h.Get("Mcp-Name"), h.Get("Mcp-Method")}, " "), "42 false where tools/call")
-	equal(t, h["Mcp-Param-Region"] == nil, true)
+	testkit.Equal(t, strings.Join([]string{h.Get("Mcp-Param-N"), h.Get("Mcp-Param-On"), h.Get("Mcp-Name"), h.Get("Mcp-Method")}, " "), "42 false where tools/call")
+	testkit.Equal(t, h["Mcp-Param-Region"] == nil, true)
 
 	c.Request("resources/read", `"uri":"sdk://é"`)
-	equal(t, b.Await("resources/read", 1).Header.Get("Mcp-Name"), "=?base64?c2RrOi8vw6k=?=")
+	testkit.Equal(t, b.Await("resources/read", 1).Header.Get("Mcp-Name"), "=?base64?c2RrOi8vw6k=?=")
 	c.Close()
 	for _, r := range b.Requests("") {
-		equal(t, r.Method+" "+r.Header.Get(remote.HeaderVersion)+r.Header.Get(remote.HeaderSession), "POST 2026-07-28")
+		testkit.Equal(t, r.Method+" "+r.Header.Get(remote.HeaderVersion)+r.Header.Get(remote.HeaderSession), "POST 2026-07-28")
 	}
 }
 
@@ -59,13 +60,13 @@ func TestACallWithMissingHeadersIsRetriedOnceAfterListing(t *testing.T) {
 	c := b.open()
 	echoes(t, c)
 	addMirroringTool(b) // on the last page
-	equal(t, c.Call("where", "north"), "here")
+	testkit.Equal(t, c.Call("where", "north"), "here")
 	b.Want(call, 3)
 
 	b.Handle(call, webtest.Status(http.StatusBadRequest, jsonrpc.NewError("null", remote.CodeHeaderMismatch, "never right")))
 	c.Refused("where", "north", "never right")
 	b.Want(call, 5)
-	onlyAnswer(t, c)
+	c.WantNothingMore()
 }
 
 func TestToolsWithInvalidAnnotationsAreLeftOut(t *testing.T) {
@@ -86,8 +87,8 @@ func TestToolsWithInvalidAnnotationsAreLeftOut(t *testing.T) {
 	b.Handle(jsonrpc.ListTools, func(w webtest.Reply, r webtest.Request) {
 		w.Stream(webtest.Event(jsonrpc.NewResult(r.Message.ID, `{"tools":[`+strings.Join(tools, ",")+`]}`)))
 	})
-	equal(t, strings.Join(b.open().Tools(), " "), "valid plain")
-	contains(t, mcptest.Log(b.home, "web"), `the tool "twice" is left out`)
+	testkit.Equal(t, strings.Join(b.open().Tools(), " "), "valid plain")
+	testkit.Contains(t, mcptest.Log(b.home, "web"), `the tool "twice" is left out`)
 }
 
 func TestModernStreamsAreNotResumed(t *testing.T) {
@@ -110,6 +111,6 @@ func TestAListenHearsOfChangesOnceTheServerIsAwake(t *testing.T) {
 		w.Stream(webtest.Event(wrapper.ListChange(r.Message, jsonrpc.ToolsChanged)))
 	})
 	echoes(t, c)
-	equal(t, c.Next(jsonrpc.ToolsChanged).Param(jsonrpc.MetaSubscription).Raw, id)
+	testkit.Equal(t, c.Next(jsonrpc.ToolsChanged).Param(jsonrpc.MetaSubscription).Raw, id)
 	mcptest.WantError(t, c.Reply(id), "dropped")
 }

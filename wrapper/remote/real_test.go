@@ -79,7 +79,7 @@ func TestRealClientsCallRemoteTools(t *testing.T) {
 		t.Cleanup(func() { e2e.KillAll(home) })
 		number := webtest.FreePort(t)
 		registered := port.LocalURL(number, modern.URL+"/mcp?key=1")
-		equal(t, port.Register(state.In(string(home)), "registered", registered), nil)
+		testkit.Equal(t, port.Register(state.In(string(home)), "registered", registered), nil)
 		webtest.Daemon(t, home, "--config", webtest.ServerFile(t, home, old, number, ""))
 		run := []string{testkit.Program(t, "cmd/lazymcp"), "run", "--name", "bridge", "--url"}
 		entries := []e2e.Entry{
@@ -103,7 +103,7 @@ func TestRealClientsCallRemoteTools(t *testing.T) {
 				if strings.HasPrefix(entry.Name, "old") {
 					arguments = `{"message":"hi there"}`
 				}
-				contains(t, session.Call(t, entry.Name, "echo", arguments), "hi there")
+				testkit.Contains(t, session.Call(t, entry.Name, "echo", arguments), "hi there")
 			}
 			session.End(t)
 		}
@@ -119,7 +119,7 @@ func TestRealClientsReportARefusalThroughAPort(t *testing.T) {
 		session.Tools()
 		server.Handle(call, webtest.Status(http.StatusUnauthorized, "", "WWW-Authenticate", `Bearer error="invalid_token"`))
 		want := map[e2e.Client]string{e2e.Codex: "Authentication required", e2e.ClaudeCode: "answered 401"}[client]
-		contains(t, session.Call(t, "web", "echo", `{"text":""}`), want)
+		testkit.Contains(t, session.Call(t, "web", "echo", `{"text":""}`), want)
 		session.End(t)
 	})
 }
@@ -133,11 +133,11 @@ func TestRealClientsOutliveTheDaemon(t *testing.T) {
 		first := webtest.Daemon(t, home, "--config", file)
 		home.Write(t, client.ConfigFile(), client.Config(e2e.Entry{Name: "web", URL: port.LocalURL(number, "")}))
 		session := e2e.Start(t, client, home, e2e.Options{Approve: []string{"web"}})
-		contains(t, session.Call(t, "web", "echo", `{"message":"before"}`), "Echo: before")
+		testkit.Contains(t, session.Call(t, "web", "echo", `{"message":"before"}`), "Echo: before")
 		_ = first.Cmd.Process.Signal(os.Interrupt)
 		first.Close()
 		webtest.Daemon(t, home, "--config", file)
-		contains(t, session.Call(t, "web", "echo", `{"message":"after"}`), "Echo: after")
+		testkit.Contains(t, session.Call(t, "web", "echo", `{"message":"after"}`), "Echo: after")
 		session.End(t)
 	})
 }

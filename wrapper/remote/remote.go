@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -34,16 +35,17 @@ type Hooks struct {
 // Without params it says that they belong to none.
 const NoticeRelated = "lazymcp/related"
 
-// Connector returns the way to a prepared remote server. It sends nothing until it is called.
+// Connector returns one session's way to a prepared remote server. It sends nothing until it is called.
 func Connector(cfg wrapper.Config) wrapper.Connector { return Hooks{}.Connector(cfg) }
 
 // Connector is the function of that name, with the hooks.
 func (hooks Hooks) Connector(cfg wrapper.Config) wrapper.Connector {
+	lost := new(atomic.Bool)
 	return func(wrapper.Start) (wrapper.Upstream, error) {
 		if err := Check(cfg.Spec); err != nil {
 			return nil, err
 		}
-		c := newConnection(cfg, hooks)
+		c := newConnection(cfg, hooks, lost)
 		if cfg.SSE {
 			return openSSE(c), nil
 		}
@@ -112,12 +114,15 @@ type connection struct {
 	relaying chan struct{} // closed once session is set
 	emitting sync.Mutex
 	session  io.Writer
+
+	served atomic.Bool  // it has given a tool's result
+	lost   *atomic.Bool // an earlier connection of this client session lost its state, and no result has said so
 }
 
 var errStopped = errors.New("the connection was closed")
 
-func newConnection(cfg wrapper.Config, hooks Hooks) *connection {
-	c := &connection{cfg: cfg, hooks: hooks, relaying: make(chan struct{})}
+func newConnection(cfg wrapper.Config, hooks Hooks, lost *atomic.Bool) *connection {
+	c := &connection{cfg: cfg, hooks: hooks, lost: lost, relaying: make(chan struct{})}
 	c.url, _ = ParseURL(cfg.URL) // checked by the caller
 	c.ctx, c.stop = context.WithCancelCause(context.Background())
 	return c
@@ -195,7 +200,7 @@ func (c *connection) relay(event, line string) {
 	}
 	WriteLines(jsonrpc.Handler(func(m jsonrpc.Message) {
 		if m.Kind != jsonrpc.Invalid && !isNotice(m.Method) {
-			c.emit(m.Line)
+			c.emit(c.reportLoss(m))
 		}
 	}), line)
 }

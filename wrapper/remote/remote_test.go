@@ -56,7 +56,7 @@ func TestWarmSessionOpensOfflineAndKeepsItsCatalog(t *testing.T) {
 		for range 2 {
 			c := b.open()
 			c.Refused("echo", "", "cannot reach "+b.Listener.Addr().String(), "not sent")
-			onlyAnswer(t, c)
+			c.WantNothingMore()
 		}
 	}, webtest.Sessions, webtest.Modern, webtest.SSE)
 }
@@ -70,7 +70,7 @@ func TestHeadersComeFromTheEnvironmentAndKeyTheCatalog(t *testing.T) {
 		b.open().Close()
 		b.Want(jsonrpc.Initialize, i+1)
 		for _, r := range b.Requests("")[before:] {
-			equal(t, r.Header.Get("Authorization")+" "+r.Header.Get("X-Team")+" "+r.RequestURI, "Bearer "+token+" blue /mcp?key=in-the-query")
+			testkit.Equal(t, r.Header.Get("Authorization")+" "+r.Header.Get("X-Team")+" "+r.RequestURI, "Bearer "+token+" blue /mcp?key=in-the-query")
 		}
 	}
 	report, err := b.command("--inspect").Output()
@@ -78,16 +78,16 @@ func TestHeadersComeFromTheEnvironmentAndKeyTheCatalog(t *testing.T) {
 		t.Fatal(err)
 	}
 	states := gjson.GetBytes(report, "catalogs.#.state").Raw
-	contains(t, states, `"matches"`)
-	contains(t, states, `"differs in the header Authorization"`)
+	testkit.Contains(t, states, `"matches"`)
+	testkit.Contains(t, states, `"differs in the header Authorization"`)
 	stored := string(report)
 	_ = filepath.WalkDir(string(b.home), func(path string, _ fs.DirEntry, _ error) error {
 		data, _ := os.ReadFile(path)
 		stored += path + string(data)
 		return nil
 	})
-	lacks(t, stored, "-secret")
-	lacks(t, stored, "in-the-query")
+	testkit.Lacks(t, stored, "-secret")
+	testkit.Lacks(t, stored, "in-the-query")
 }
 
 func TestRefreshCacheAsksTheServerAgain(t *testing.T) {
@@ -95,9 +95,9 @@ func TestRefreshCacheAsksTheServerAgain(t *testing.T) {
 		b.open().Close()
 		b.MCP.RemoveTools("fail")
 		out, err := b.command("--refresh-cache").CombinedOutput()
-		equal(t, err, nil)
-		contains(t, string(out), "3 tools")
-		lacks(t, strings.Join(b.open().Tools(), " "), "fail")
+		testkit.Equal(t, err, nil)
+		testkit.Contains(t, string(out), "3 tools")
+		testkit.Lacks(t, strings.Join(b.open().Tools(), " "), "fail")
 	}, webtest.Sessions, webtest.Modern)
 }
 
@@ -115,9 +115,9 @@ func TestBadCommandLinesAreNamed(t *testing.T) {
 		"--config FILE or --url ": {"--url", url, "--", "cat"},
 	} {
 		out, err := testkit.NewHome(t).Command(testkit.Program(t, "cmd/lazymcp"), append([]string{"run"}, args...)...).CombinedOutput()
-		equal(t, err != nil, true)
-		contains(t, string(out), want)
-		lacks(t, string(out), "hunter2")
+		testkit.Equal(t, err != nil, true)
+		testkit.Contains(t, string(out), want)
+		testkit.Lacks(t, string(out), "hunter2")
 	}
 }
 
@@ -126,7 +126,7 @@ func TestProxyVariablesAreHonoured(t *testing.T) {
 	// The name is never looked up: the proxy answers for it.
 	b.url, b.env = "http://mcp.invalid/mcp", []string{"HTTP_PROXY=" + b.URL}
 	echoes(t, b.open())
-	equal(t, b.Await(call, 1).RequestURI, b.url)
+	testkit.Equal(t, b.Await(call, 1).RequestURI, b.url)
 }
 
 func TestRedirectsStayWithinTheOrigin(t *testing.T) {
@@ -136,7 +136,7 @@ func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 	b.Once(call, webtest.Status(http.StatusTemporaryRedirect, "", "Location", "/moved"))
 	echoes(t, c)
 	moved := b.Await(call, 2)
-	equal(t, moved.RequestURI+" "+moved.Header.Get("X-Api-Key"), "/moved secret")
+	testkit.Equal(t, moved.RequestURI+" "+moved.Header.Get("X-Api-Key"), "/moved secret")
 
 	b.Once(call, webtest.Status(http.StatusTemporaryRedirect, "", "Location", other.URL), webtest.Status(http.StatusFound, "", "Location", "/get"))
 	c.Refused("echo", "", "307", other.URL)
@@ -151,7 +151,7 @@ func TestLargeMessagesPassAndLargerOnesAreRefused(t *testing.T) {
 	b.Once(call, func(w webtest.Reply, r webtest.Request) {
 		w.Stream(webtest.Event(webtest.Said(r, r.Message.Param("arguments.text").Str)))
 	}, webtest.Status(http.StatusOK, "{", "Content-Length", "70000000"))
-	equal(t, c.Call("echo", text), text)
+	testkit.Equal(t, c.Call("echo", text), text)
 	c.Refused("echo", "", "limit of 64 MiB")
 	echoes(t, c)
 }
@@ -179,5 +179,5 @@ func TestDaemonServesARemoteServerByName(t *testing.T) {
 	c := mcptest.Start(t, b.home.Command(testkit.Program(t, "cmd/lazymcp"), "client", "--name", "web"))
 	c.Open()
 	echoes(t, c)
-	equal(t, b.Await(call, 1).Header.Get("X-Key"), "k")
+	testkit.Equal(t, b.Await(call, 1).Header.Get("X-Key"), "k")
 }

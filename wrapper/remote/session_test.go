@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/testkit"
 	"lazymcp/internal/webtest"
@@ -34,19 +36,19 @@ func TestEveryRequestCarriesTheSessionAndTheAgreedVersion(t *testing.T) {
 	c.Send(jsonrpc.NewRequest(`"i"`, jsonrpc.Initialize, "{"+strings.Replace(c.Greeting(), "2025-11-25", "2025-12-01", 1)+"}") +
 		jsonrpc.NewNotification(jsonrpc.Initialized, ""))
 	echoes(t, c)
-	contains(t, c.Reply(`"i"`).Result, `"2025-11-25"`)
+	testkit.Contains(t, c.Reply(`"i"`).Result, `"2025-11-25"`)
 	b.Await(http.MethodGet, 1)
 	c.Close()
 	b.Want(http.MethodDelete, 1)
 	all := b.Requests("")
-	equal(t, all[0].Header.Get(remote.HeaderSession)+all[0].Header.Get(remote.HeaderVersion), "")
+	testkit.Equal(t, all[0].Header.Get(remote.HeaderSession)+all[0].Header.Get(remote.HeaderVersion), "")
 	id := all[1].Header.Get(remote.HeaderSession)
-	equal(t, id != "", true)
+	testkit.Equal(t, id != "", true)
 	for _, r := range all[1:] {
-		equal(t, r.Header.Get(remote.HeaderSession)+" "+r.Header.Get(remote.HeaderVersion), id+" 2025-11-25")
-		equal(t, r.Header.Get(remote.HeaderMethod), "")
+		testkit.Equal(t, r.Header.Get(remote.HeaderSession)+" "+r.Header.Get(remote.HeaderVersion), id+" 2025-11-25")
+		testkit.Equal(t, r.Header.Get(remote.HeaderMethod), "")
 	}
-	equal(t, b.Await(call, 1).Header.Get("Accept"), "application/json, text/event-stream")
+	testkit.Equal(t, b.Await(call, 1).Header.Get("Accept"), "application/json, text/event-stream")
 }
 
 func TestOnlyAnIdlePolicyEndsAUsedSession(t *testing.T) {
@@ -60,7 +62,7 @@ func TestOnlyAnIdlePolicyEndsAUsedSession(t *testing.T) {
 		b.Await(http.MethodDelete, i+1)
 	}
 	echoes(t, kept)
-	equal(t, b.Await(call, 5).Header.Get(remote.HeaderSession), b.Await(call, 1).Header.Get(remote.HeaderSession))
+	testkit.Equal(t, b.Await(call, 5).Header.Get(remote.HeaderSession), b.Await(call, 1).Header.Get(remote.HeaderSession))
 }
 
 func TestAForgottenSessionIsRenewedWithWhatTheClientSetUp(t *testing.T) {
@@ -74,12 +76,38 @@ func TestAForgottenSessionIsRenewedWithWhatTheClientSetUp(t *testing.T) {
 		ids = append(ids, c.Begin(call, mcptest.Args("echo", "again")))
 	}
 	for _, id := range ids {
-		equal(t, mcptest.Text(c.Reply(id)), "again")
+		testkit.Equal(t, mcptest.Text(c.Reply(id)), "again")
 	}
 	b.Want(jsonrpc.Initialize, 2)
 	b.Want(jsonrpc.SetLevel, 2)
-	onlyAnswer(t, c)
+	c.WantNothingMore()
 	b.Want(http.MethodDelete, 1)
+}
+
+func TestTheLossOfAKeptSessionIsReportedOnce(t *testing.T) {
+	eachKind(t, func(t *testing.T, b *bridge) {
+		// notes returns what follows the tool's own text.
+		notes := func(c *mcptest.Client) string {
+			texts := gjson.Get(c.Result(call, mcptest.Args("echo", "hello")), "content.#.text").Raw
+			testkit.Contains(t, texts, `["hello"`)
+			return strings.TrimPrefix(texts, `["hello"`)
+		}
+		forgetOnce := func() { b.Once(call, webtest.Status(http.StatusNotFound, "")) }
+		c := b.open()
+		forgetOnce()
+		testkit.Equal(t, notes(c), "]") // no call had left anything there
+		for range 2 {
+			forgetOnce()
+			testkit.Contains(t, notes(c), `,"lazymcp: web: the server had forgotten the session`)
+			testkit.Equal(t, notes(c), "]")
+		}
+
+		b.args = append(b.args, "--policy", "idle")
+		stateless := b.open()
+		echoes(t, stateless)
+		forgetOnce()
+		testkit.Equal(t, notes(stateless), "]")
+	}, webtest.Sessions, webtest.SSE)
 }
 
 func TestASessionForgottenBeforeItsFirstCallIsRenewed(t *testing.T) {
@@ -97,7 +125,7 @@ func TestACallIsSentAgainOnlyOnce(t *testing.T) {
 		b.Handle(call, webtest.Status(http.StatusNotFound, ""))
 		c.Refused("echo", "", "forgotten the session", "404")
 		b.Want(call, 2)
-		onlyAnswer(t, c)
+		c.WantNothingMore()
 	}, webtest.Sessions, webtest.SSE)
 }
 
@@ -118,7 +146,7 @@ func TestStatus400DropsADeadSessionButNotAHealthyOne(t *testing.T) {
 	b.Once(call, func(w webtest.Reply, r webtest.Request) {
 		webtest.Status(http.StatusNotFound, jsonrpc.NewError(r.Message.ID, jsonrpc.CodeMethodNotFound, "unknown"))(w, r)
 	})
-	equal(t, c.Request(call, mcptest.Args("echo", "")).Error, `{"code":-32601,"message":"unknown"}`)
+	testkit.Equal(t, c.Request(call, mcptest.Args("echo", "")).Error, `{"code":-32601,"message":"unknown"}`)
 	echoes(t, c)
 	b.Want(jsonrpc.Initialize, 1)
 
@@ -127,7 +155,7 @@ func TestStatus400DropsADeadSessionButNotAHealthyOne(t *testing.T) {
 	b.Want(call, 4)
 	echoes(t, c)
 	b.Want(jsonrpc.Initialize, 2)
-	onlyAnswer(t, c)
+	c.WantNothingMore()
 }
 
 func TestAStreamIsResumedAfterItsLastWholeEvent(t *testing.T) {
@@ -141,13 +169,13 @@ func TestAStreamIsResumedAfterItsLastWholeEvent(t *testing.T) {
 		func(w webtest.Reply, _ webtest.Request) {
 			w.Stream(webtest.Event(jsonrpc.NewResult("1", "{}")) + webtest.Event(webtest.Said(b.Await(call, 1), "late")))
 		})
-	equal(t, c.Call("echo", ""), "late")
+	testkit.Equal(t, c.Call("echo", ""), "late")
 	c.Next(jsonrpc.LogMessage)
 	for i, want := range []string{"", "1", "2", "2"} {
-		equal(t, b.Await(http.MethodGet, i+1).Header.Get(remote.HeaderLastEvent), want)
+		testkit.Equal(t, b.Await(http.MethodGet, i+1).Header.Get(remote.HeaderLastEvent), want)
 	}
 	b.Want(call, 1)
-	onlyAnswer(t, c)
+	c.WantNothingMore()
 }
 
 func TestAStreamThatCannotBeResumedFailsItsCall(t *testing.T) {
@@ -177,10 +205,10 @@ func TestTheGETStreamIsReopenedAndItsFailuresAreItsOwn(t *testing.T) {
 	c := b.open()
 	echoes(t, c)
 	c.Next(jsonrpc.LogMessage)
-	equal(t, b.Await(http.MethodGet, 5).Header.Get(remote.HeaderLastEvent), "7")
+	testkit.Equal(t, b.Await(http.MethodGet, 5).Header.Get(remote.HeaderLastEvent), "7")
 	echoes(t, c)
 	b.Want(jsonrpc.Initialize, 1)
-	onlyAnswer(t, c)
+	c.WantNothingMore()
 }
 
 func TestCancellingClosesTheStreamAndTellsOnlyAnOlderServer(t *testing.T) {
@@ -195,9 +223,9 @@ func TestCancellingClosesTheStreamAndTellsOnlyAnOlderServer(t *testing.T) {
 		if c.Modern {
 			b.Want(jsonrpc.Cancelled, 0)
 		} else {
-			equal(t, b.Await(jsonrpc.Cancelled, 1).Message.Param("requestId").Raw, id)
+			testkit.Equal(t, b.Await(jsonrpc.Cancelled, 1).Message.Param("requestId").Raw, id)
 		}
-		onlyAnswer(t, c)
+		c.WantNothingMore()
 	}, webtest.Sessions, webtest.Modern)
 }
 
@@ -209,7 +237,7 @@ func TestBodiesPassAsTheyAre(t *testing.T) {
 	// A batch, over several lines, as 2025-03-26 allows.
 	b.Once(call, webtest.Status(http.StatusOK, "\ufeff[\r\n"+logLine+","+jsonrpc.NewResult(id, result)+"]"))
 	c.Send(request)
-	equal(t, c.Reply(id).Result, result)
+	testkit.Equal(t, c.Reply(id).Result, result)
 	c.Next(jsonrpc.LogMessage)
-	equal(t, b.Await(call, 1).Message.Line, request)
+	testkit.Equal(t, b.Await(call, 1).Message.Line, request)
 }

@@ -78,7 +78,7 @@ func TestForeignAndMalformedRequestsAreRefused(t *testing.T) {
 	}
 	c.echo("Content-Type", "text/plain").want(http.StatusUnsupportedMediaType)
 	for _, name := range []string{remote.HeaderVersion, remote.HeaderMethod, remote.HeaderName} {
-		contains(t, c.echo(name, "").want(http.StatusBadRequest).next().Error, "-32020")
+		testkit.Contains(t, c.echo(name, "").want(http.StatusBadRequest).next().Error, "-32020")
 	}
 	c.do(http.MethodPost, "{").want(http.StatusBadRequest)
 	c.do(http.MethodPost, jsonrpc.NewRequest("1", jsonrpc.ListTools, "")).want(http.StatusBadRequest)
@@ -102,7 +102,7 @@ func TestCallersAreKeptApartByTheirHeaders(t *testing.T) {
 			w.Want(jsonrpc.ListTools, 2*(i+1)) // both pages, since another caller's catalog is not used
 			c.echo("Traceparent", "differs each time").want(http.StatusOK).next()
 			for _, r := range w.Requests("")[before:] {
-				equal(t, r.Header.Get("Authorization")+r.Header.Get("X-Owner"), who)
+				testkit.Equal(t, r.Header.Get("Authorization")+r.Header.Get("X-Owner"), who)
 			}
 			if c.words.Modern {
 				continue
@@ -121,7 +121,7 @@ func TestRefusalsKeepTheirStatus(t *testing.T) {
 		c := newCaller(t, w.local)
 		w.Handle("", webtest.Status(http.StatusUnauthorized, "", "WWW-Authenticate", challenge))
 		refused := c.request(jsonrpc.Initialize, c.words.Greeting()).want(http.StatusUnauthorized)
-		equal(t, refused.Header.Get("WWW-Authenticate")+refused.Header.Get(remote.HeaderSession), challenge)
+		testkit.Equal(t, refused.Header.Get("WWW-Authenticate")+refused.Header.Get(remote.HeaderSession), challenge)
 		mcptest.WantError(t, refused.next(), "401 Unauthorized")
 
 		w.Handle("", nil)
@@ -129,7 +129,7 @@ func TestRefusalsKeepTheirStatus(t *testing.T) {
 		w.Once(call, webtest.Status(http.StatusForbidden, ""), webtest.Status(http.StatusTooManyRequests, "", "Retry-After", "3"),
 			webtest.Status(http.StatusInternalServerError, ""))
 		c.echo().want(http.StatusForbidden)
-		equal(t, c.echo().want(http.StatusTooManyRequests).Header.Get("Retry-After"), "3")
+		testkit.Equal(t, c.echo().want(http.StatusTooManyRequests).Header.Get("Retry-After"), "3")
 		mcptest.WantError(t, c.echo().want(http.StatusOK).next(), "500")
 		c.echoes()
 	}, webtest.Sessions, webtest.Modern, webtest.SSE)
@@ -165,21 +165,21 @@ func TestMessagesReachTheStreamThatTheyBelongTo(t *testing.T) {
 	for _, id := range []string{"1", "2"} {
 		calls[id] = c.do(http.MethodPost, jsonrpc.NewRequest(id, call, `{"name":"echo"}`))
 	}
-	contains(t, c.echo().next().Error, "still open")
+	testkit.Contains(t, c.echo().next().Error, "still open")
 	close(unrelated)
-	equal(t, own.next().Line, note("unrelated"))
+	testkit.Equal(t, own.next().Line, note("unrelated"))
 	for id, a := range calls {
-		equal(t, a.next().Line, note(id))
-		equal(t, a.next().ID, "10"+id)
+		testkit.Equal(t, a.next().Line, note(id))
+		testkit.Equal(t, a.next().ID, "10"+id)
 		c.do(http.MethodPost, jsonrpc.NewResult("10"+id, "{}")).want(http.StatusAccepted)
 	}
 	for id, a := range calls {
-		equal(t, a.next().ID, id)
-		equal(t, a.next().Kind, jsonrpc.Invalid)
+		testkit.Equal(t, a.next().ID, id)
+		testkit.Equal(t, a.next().Kind, jsonrpc.Invalid)
 	}
 
 	c.do(http.MethodDelete, "").want(http.StatusNoContent)
-	equal(t, own.next().Kind, jsonrpc.Invalid)
+	testkit.Equal(t, own.next().Kind, jsonrpc.Invalid)
 	w.Await(http.MethodDelete, 1)
 	c.echo().want(http.StatusNotFound)
 }
@@ -190,16 +190,16 @@ func TestWithoutAGETStreamAQuestionComesWithTheOpenCall(t *testing.T) {
 	c.words.Capabilities = `{"elicitation":{}}`
 	asked := c.open().request(call, mcptest.Args("confirm", "sure?"))
 	c.do(http.MethodPost, jsonrpc.NewResult(asked.next().ID, `{"action":"decline"}`))
-	equal(t, mcptest.Text(asked.next()), "decline")
+	testkit.Equal(t, mcptest.Text(asked.next()), "decline")
 
 	c.do(http.MethodGet, "")
-	equal(t, c.request(call, mcptest.Args("progress", "")+`,"_meta":{"progressToken":"p"}`).next().Method, jsonrpc.Progress)
+	testkit.Equal(t, c.request(call, mcptest.Args("progress", "")+`,"_meta":{"progressToken":"p"}`).next().Method, jsonrpc.Progress)
 }
 
 func TestABatchIsAnsweredAsOne(t *testing.T) {
 	c := newCaller(t, newWorld(t, webtest.Sessions).local).open()
 	batch := "[" + jsonrpc.NewRequest("1", call, "{"+mcptest.Args("echo", "a")+"}") + "," + jsonrpc.NewRequest(`"1"`, jsonrpc.Ping, "") + ",5]"
-	equal(t, len(c.do(http.MethodPost, batch).next().Members()), 3)
+	testkit.Equal(t, len(c.do(http.MethodPost, batch).next().Members()), 3)
 }
 
 func TestCallersOfTheNewProtocolShareNothingButTheConnection(t *testing.T) {
@@ -219,16 +219,16 @@ func TestCallersOfTheNewProtocolShareNothingButTheConnection(t *testing.T) {
 		reply.Stream(webtest.Event(webtest.Said(r, text)))
 	})
 	first, second := c.request(call, mcptest.Args("echo", "first")), c.request(call, mcptest.Args("echo", "second"))
-	equal(t, first.next().Line, note("first"))
-	equal(t, second.next().Line, note("second"))
+	testkit.Equal(t, first.next().Line, note("first"))
+	testkit.Equal(t, second.next().Line, note("second"))
 	for _, method := range []string{jsonrpc.Acknowledged, jsonrpc.ToolsChanged} {
 		m := listen.next()
-		equal(t, m.Method+" "+m.Param(jsonrpc.MetaSubscription).Raw, method+" 1")
+		testkit.Equal(t, m.Method+" "+m.Param(jsonrpc.MetaSubscription).Raw, method+" 1")
 	}
 
 	first.hangUp()
 	reply := second.next()
-	equal(t, reply.ID+" "+mcptest.Text(reply), "1 second")
+	testkit.Equal(t, reply.ID+" "+mcptest.Text(reply), "1 second")
 	listen.hangUp()
 	testkit.Eventually(t, "the listen is closed", func() bool { return w.Await(jsonrpc.Listen, 1).Context().Err() != nil })
 }
@@ -244,7 +244,7 @@ func TestInASessionOnlyANotificationCancels(t *testing.T) {
 	cancelled := c.echo()
 	cancelled.next()
 	c.do(http.MethodPost, jsonrpc.NewNotification(jsonrpc.Cancelled, `{"requestId":1}`))
-	equal(t, cancelled.next().Kind, jsonrpc.Invalid)
-	equal(t, w.Await(jsonrpc.Cancelled, 1).Message.Param("requestId").Raw, "1")
-	equal(t, w.Await(call, 1).Context().Err(), nil)
+	testkit.Equal(t, cancelled.next().Kind, jsonrpc.Invalid)
+	testkit.Equal(t, w.Await(jsonrpc.Cancelled, 1).Message.Param("requestId").Raw, "1")
+	testkit.Equal(t, w.Await(call, 1).Context().Err(), nil)
 }

@@ -102,7 +102,7 @@ func (c *caller) open() *caller {
 		c.headers = append(c.headers, remote.HeaderSession, greeted.Header.Get(remote.HeaderSession))
 		c.do(http.MethodPost, jsonrpc.NewNotification(jsonrpc.Initialized, "")).want(http.StatusAccepted)
 	}
-	contains(c.t, c.request(jsonrpc.ListTools, "").next().Result, "echo")
+	testkit.Contains(c.t, c.request(jsonrpc.ListTools, "").next().Result, "echo")
 	return c
 }
 
@@ -113,7 +113,7 @@ func (c *caller) echo(headers ...string) *answer {
 
 func (c *caller) echoes() {
 	c.t.Helper()
-	equal(c.t, mcptest.Text(c.echo().want(http.StatusOK).next()), "hello")
+	testkit.Equal(c.t, mcptest.Text(c.echo().want(http.StatusOK).next()), "hello")
 }
 
 func (a *answer) want(status int) *answer {
@@ -139,20 +139,6 @@ func eachKind(t *testing.T, test func(*testing.T, *world), kinds ...webtest.Kind
 	t.Parallel()
 	for _, kind := range kinds {
 		t.Run(string(kind), func(t *testing.T) { test(t, newWorld(t, kind)) })
-	}
-}
-
-func equal[T comparable](t *testing.T, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("want %q in:\n%s", want, got)
 	}
 }
 

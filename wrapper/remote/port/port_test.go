@@ -32,7 +32,7 @@ func TestAURLThatMayHoldAKeyIsNotServedAtTheRoot(t *testing.T) {
 		newCaller(t, local+url).open().echoes()
 	}
 	user, password, _ := server.Await(call, 3).BasicAuth()
-	equal(t, user+":"+password, "me:word")
+	testkit.Equal(t, user+":"+password, "me:word")
 }
 
 func TestBadPortsAreNamed(t *testing.T) {
@@ -48,8 +48,8 @@ func TestBadPortsAreNamed(t *testing.T) {
 		"bad: the server's URL is not valid":                 {file("bad", "example.com", 0)},
 	} {
 		out, ok := lazymcp(t, home, append([]string{"daemon"}, args...)...)
-		equal(t, ok, false)
-		contains(t, out, want)
+		testkit.Equal(t, ok, false)
+		testkit.Contains(t, out, want)
 	}
 }
 
@@ -83,14 +83,14 @@ func TestPortsFollowAReloadOrStayAsTheyWere(t *testing.T) {
 	reload(b.URL, first, true)
 	c.request(jsonrpc.Ping, "").want(http.StatusNotFound)
 	close(release)
-	equal(t, mcptest.Text(running.next()), "finished")
+	testkit.Equal(t, mcptest.Text(running.next()), "finished")
 	a.Await(http.MethodDelete, 1)
 	newCaller(t, root(first)).open().echoes()
 	b.Want(call, 1)
 
 	reload(b.URL, second, true)
-	contains(t, port.Check(root(first)).Error(), "nothing answers")
-	equal(t, port.Check(root(second)), nil)
+	testkit.Contains(t, port.Check(root(first)).Error(), "nothing answers")
+	testkit.Equal(t, port.Check(root(second)), nil)
 }
 
 func TestOnlyRegisteredURLsAreServedAndNoneIsStored(t *testing.T) {
@@ -98,27 +98,27 @@ func TestOnlyRegisteredURLsAreServedAndNoneIsStored(t *testing.T) {
 	home, server := testkit.NewHome(t), webtest.New(t, webtest.Sessions)
 	dir, number := state.In(string(home)), webtest.FreePort(t)
 	early := port.LocalURL(number, server.URL+"/hunter2/é?key=hunter2&q=it's#part")
-	equal(t, port.Register(dir, "web", early), nil)
+	testkit.Equal(t, port.Register(dir, "web", early), nil)
 	home.Write(t, ".lazymcp/ports/1-damaged.json", "{")
-	contains(t, port.Check(early).Error(), "nothing answers")
-	contains(t, port.Check(server.URL).Error(), "another program")
+	testkit.Contains(t, port.Check(early).Error(), "nothing answers")
+	testkit.Contains(t, port.Check(server.URL).Error(), "another program")
 	webtest.Daemon(t, home)
 	before := len(server.Requests(""))
-	equal(t, port.Check(early), nil)
+	testkit.Equal(t, port.Check(early), nil)
 	server.Want("", before)
 
 	// As a browser's URL parser would send it.
 	c := newCaller(t, strings.Replace(early, "'", "%27", 1), "Authorization", "Bearer hunter2").open()
 	c.echoes()
-	equal(t, server.Await(call, 1).RequestURI, "/hunter2/%C3%A9?key=hunter2&q=it%27s")
+	testkit.Equal(t, server.Await(call, 1).RequestURI, "/hunter2/%C3%A9?key=hunter2&q=it%27s")
 	newCaller(t, root(number)).echo().want(http.StatusNotFound)
 
 	chosen, err := port.Choose(dir)
-	equal(t, err, nil)
+	testkit.Equal(t, err, nil)
 	late := port.LocalURL(chosen, server.URL+"/late")
-	contains(t, port.Check(late).Error(), "does not serve this URL")
-	equal(t, port.Register(dir, "late", late), nil)
-	equal(t, daemon.RefreshPorts(daemon.Find(dir)), nil)
+	testkit.Contains(t, port.Check(late).Error(), "does not serve this URL")
+	testkit.Equal(t, port.Register(dir, "late", late), nil)
+	testkit.Equal(t, daemon.RefreshPorts(daemon.Find(dir)), nil)
 	newCaller(t, late).open().echoes()
 	c.echoes()
 	_ = filepath.WalkDir(string(dir), func(path string, entry fs.DirEntry, _ error) error {
@@ -131,12 +131,12 @@ func TestOnlyRegisteredURLsAreServedAndNoneIsStored(t *testing.T) {
 	})
 
 	for i, local := range []string{early, late} {
-		equal(t, port.KeepOnly(dir, []string{late}[i:]), true)
-		equal(t, port.IsRegistered(dir, local), false)
-		equal(t, daemon.RefreshPorts(daemon.Find(dir)), nil)
-		equal(t, port.Check(local) != nil, true)
+		testkit.Equal(t, port.KeepOnly(dir, []string{late}[i:]), true)
+		testkit.Equal(t, port.IsRegistered(dir, local), false)
+		testkit.Equal(t, daemon.RefreshPorts(daemon.Find(dir)), nil)
+		testkit.Equal(t, port.Check(local) != nil, true)
 	}
-	contains(t, port.Check(late).Error(), "nothing answers")
+	testkit.Contains(t, port.Check(late).Error(), "nothing answers")
 	server.Await(http.MethodDelete, 2)
 }
 
@@ -144,11 +144,11 @@ func TestChooseStartsAtTheFirstPortAndSkipsATakenOne(t *testing.T) {
 	t.Parallel()
 	dir := state.In(string(testkit.NewHome(t)))
 	first, err := port.Choose(dir)
-	equal(t, err == nil && first >= port.FirstPort, true)
+	testkit.Equal(t, err == nil && first >= port.FirstPort, true)
 	if l, err := net.Listen("tcp4", fmt.Sprint("127.0.0.1:", first)); err == nil {
 		defer func() { _ = l.Close() }()
 		next, _ := port.Choose(dir)
-		equal(t, next != first, true)
+		testkit.Equal(t, next != first, true)
 	}
 }
 
