@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"lazymcp/internal/claude"
@@ -91,12 +92,12 @@ func (c Config) Sharing() []catalog.Fact {
 }
 
 func (c *Config) prepareLocal(stderr io.Writer) {
-	asked := c.Spec
+	env, dir := c.Env, c.Dir
 	c.Permit = func(client catalog.Client) error {
 		if client.Name != "claude-code" {
 			return nil
 		}
-		return claude.Denied(filepath.Dir(string(c.State)), asked.Env, asked.Dir, c.Launch.Server)
+		return claude.Denied(filepath.Dir(string(c.State)), env, dir, c.Launch.Server)
 	}
 
 	executable, _ := process.LookPath(c.Process())
@@ -111,9 +112,11 @@ func (c *Config) prepareLocal(stderr io.Writer) {
 			[]catalog.Fact{{Name: catalog.Directory, Value: c.Dir}, {Name: "the pinned protocol version", Value: c.ProtocolVersion}}),
 	}
 
-	local := Local{Spec: c.Spec, State: c.State, Stderr: stderr}
-	c.Connect = func(Start) (Upstream, error) { return local.Start() }
-	c.Stray = local.Strays()
+	// These are made when first needed, since most sessions never start their server.
+	local := func() Local { return Local{Spec: c.Spec, State: c.State, Stderr: stderr} }
+	strays := sync.OnceValue(func() func(string) { return local().Strays() })
+	c.Connect = func(Start) (Upstream, error) { return local().Start() }
+	c.Stray = func(line string) { strays()(line) }
 }
 
 func remoteLaunch(spec Spec) catalog.Launch {

@@ -26,14 +26,29 @@ func (s *Session) countError(r *request, text string) {
 func (s *Session) noteError(text string) {
 	text, _, _ = strings.Cut(text, "\n")
 	s.usage.LastError = text[:min(len(text), 300)]
+	s.publishSoon()
 }
 
 // publishSoon updates the session's record, off the path of any message.
 func (s *Session) publishSoon() {
-	if !s.publishing && !s.closed && s.cfg.State != "" {
-		s.publishing = true
-		time.AfterFunc(usage.Lag, s.publish)
+	if s.publishing == nil && !s.closed && s.cfg.State != "" {
+		s.publishing = time.AfterFunc(usage.Lag, s.publish)
 	}
+}
+
+// publishNowOrSoon is for after the client's messages. It reports whether the caller should
+// publish, which it does once, when a sleeping session has been given its first list: from a
+// timer, the work would touch another thread's memory, a tenth of all that the wrapper has.
+func (s *Session) publishNowOrSoon() bool {
+	switch {
+	case s.link == nil && s.announced:
+		return false
+	case s.link == nil && len(s.given) > 0 && s.cfg.State != "":
+		s.announced = true
+		return s.publishing == nil || s.publishing.Stop()
+	}
+	s.publishSoon()
+	return false
 }
 
 // Usage returns the session's record as it stands.
@@ -59,7 +74,7 @@ func (s *Session) publish() {
 	s.published.Lock()
 	defer s.published.Unlock()
 	s.mu.Lock()
-	s.publishing = false
+	s.publishing = nil
 	closed := s.closed
 	s.mu.Unlock()
 	if closed {

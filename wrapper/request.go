@@ -85,7 +85,15 @@ func (s *Session) answer(r *request, line string) {
 	s.forget(r)
 }
 
-func (s *Session) succeed(r *request, result string) { s.answer(r, jsonrpc.NewResult(r.id, result)) }
+// succeed answers with a result of the session's own, or the catalog's.
+func (s *Session) succeed(r *request, result string) {
+	if r.batch != nil || s.cfg.Overlay != nil {
+		s.answer(r, jsonrpc.NewResult(r.id, result))
+	} else if s.isOpen(r) {
+		s.out.LendResult(r.id, result)
+		s.forget(r)
+	}
+}
 
 // fail answers with an error of the wrapper's own.
 func (s *Session) fail(r *request, cause error) {

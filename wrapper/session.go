@@ -53,8 +53,9 @@ type Session struct {
 
 	usage      usage.Session
 	recordPath string
-	publishing bool
-	published  sync.Mutex // orders the writes of the record with its removal
+	publishing *time.Timer // set while the record is due to be written
+	announced  bool        // it has been written since the first list
+	published  sync.Mutex  // orders the writes of the record with its removal
 }
 
 // NewSession opens a session, asleep. Nothing is read or started before the first message.
@@ -88,7 +89,9 @@ func (s *Session) Write(p []byte) (int, error) {
 	}
 	out.Cork()
 	jsonrpc.Each(p, s.fromClient)
-	s.publishSoon()
+	if s.publishNowOrSoon() {
+		defer s.publish()
+	}
 	s.mu.Unlock()
 	if err := out.Flush(); err != nil && out == s.out {
 		return 0, err

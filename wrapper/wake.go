@@ -86,6 +86,7 @@ func (s *Session) run(l *link, start Start, reason string) {
 	defer deadline.Stop()
 
 	s.cfg.Log.Printf("waking for %s", reason)
+	jsonrpc.SpareThreads()
 	err := s.connect(l, start)
 	if err == nil {
 		go s.prepare(l)

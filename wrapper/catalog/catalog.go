@@ -3,8 +3,6 @@
 package catalog
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -65,19 +63,13 @@ func (c *Catalog) Encode(facets Facets) []byte {
 			body = fmt.Appendf(body, "%s result %s\n", method, page)
 		}
 	}
-	return append([]byte(magic+checksum(body)+"\n"), body...)
-}
-
-// checksum uses the hash that keys need anyway; a CRC would first have to build its tables.
-func checksum(body []byte) string {
-	sum := sha256.Sum256(body)
-	return hex.EncodeToString(sum[:8])
+	return append([]byte(magic+digest(body)+"\n"), body...)
 }
 
 // Decode reads a stored catalog, which keeps data. The facets come back as JSON.
 func Decode(data []byte) (c *Catalog, facets string, err error) {
 	first, body, _ := strings.Cut(unsafe.String(unsafe.SliceData(data), len(data)), "\n")
-	if first != magic+checksum(data[len(data)-len(body):]) {
+	if first != magic+digest(data[len(data)-len(body):]) {
 		return nil, "", errDamaged
 	}
 	about, body, _ := strings.Cut(body, "\n")

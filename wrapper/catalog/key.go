@@ -78,36 +78,36 @@ type Salt string
 
 // Hash returns a salted hash of some strings.
 func (s Salt) Hash(parts ...string) string {
-	return s.sum(func(add func(string)) {
-		for _, part := range parts {
-			add(part)
-		}
-	})
+	var space [hashSpace]byte
+	return digest(appendParts(appendParts(space[:0], string(s)), parts...))
 }
 
 // Key returns a salted hash of some facts.
 func (s Salt) Key(groups ...[]Fact) string {
-	return s.sum(func(add func(string)) {
-		for _, facts := range groups {
-			for _, fact := range facts {
-				add(fact.Name)
-				add(fact.Value)
-			}
+	var space [hashSpace]byte
+	text := appendParts(space[:0], string(s))
+	for _, facts := range groups {
+		for _, fact := range facts {
+			text = appendParts(text, fact.Name, fact.Value)
 		}
-	})
+	}
+	return digest(text)
 }
 
-func (s Salt) sum(parts func(add func(string))) string {
-	h := sha256.New()
-	buf := make([]byte, 0, 256)
-	add := func(part string) {
-		buf = append(strconv.AppendInt(buf[:0], int64(len(part)), 10), ':')
-		buf = append(buf, part...)
-		h.Write(buf)
+// hashSpace keeps the text of a usual launch off the heap.
+const hashSpace = 2 << 10
+
+// appendParts puts each part behind its length, so that no two lists give the same text.
+func appendParts(text []byte, parts ...string) []byte {
+	for _, part := range parts {
+		text = append(append(strconv.AppendInt(text, int64(len(part)), 10), ':'), part...)
 	}
-	add(string(s))
-	parts(add)
-	return hex.EncodeToString(h.Sum(buf[:0])[:16])
+	return text
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
 }
 
 // Facets maps the names of facts to salted hashes, so that a difference can be named
@@ -125,6 +125,9 @@ func (s Salt) Facets(groups ...[]Fact) Facets {
 
 // JSON returns the facets as an object.
 func (f Facets) JSON() string {
+	if len(f) == 0 {
+		return "{}"
+	}
 	members := make([]string, 0, len(f))
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		members = append(members, jsonrpc.Quote(name)+":"+jsonrpc.Quote(f[name]))

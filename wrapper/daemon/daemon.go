@@ -83,6 +83,7 @@ func Run(ctx context.Context, options Options) error {
 	if d.Service != nil {
 		d.startService(ctx)
 	}
+	jsonrpc.SpareThreads()
 	go d.accept()
 	if d.Ready != nil {
 		d.Ready(d.info())

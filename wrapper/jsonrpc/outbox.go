@@ -2,6 +2,8 @@ package jsonrpc
 
 import (
 	"io"
+	"os"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -63,6 +65,23 @@ func (o *Outbox) Lend(line string) {
 	o.loans = append(o.loans, loan{len(o.queue), line})
 	o.push()
 }
+
+// LendResult queues a response whose result must not change before the next Flush returns.
+// A file takes a line in pieces, so a large result, such as a recorded list, is not copied.
+func (o *Outbox) LendResult(id, result string) {
+	if _, isFile := o.w.(*os.File); !isFile || len(result) < lendSize {
+		o.Lend(NewResult(id, result))
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.queue = append(o.queue, strings.TrimSuffix(NewResult(id, ""), resultEnd)...)
+	o.loans = append(o.loans, loan{len(o.queue), result})
+	o.queue = append(o.queue, resultEnd...)
+	o.push()
+}
+
+const resultEnd = "}\n"
 
 // Backlog returns the number of bytes that wait to be written.
 func (o *Outbox) Backlog() int {

@@ -2,7 +2,6 @@ package usage
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -10,9 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"lazymcp/internal/state"
 	"lazymcp/wrapper/catalog"
-	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 )
 
@@ -75,13 +75,23 @@ func NewRecord(dir state.Dir) string {
 
 // Encode spells out the JSON, because reflection would cost every sleeping wrapper memory.
 func (s *Session) Encode() []byte {
-	quote := jsonrpc.Quote
-	return fmt.Appendf(make([]byte, 0, 512), `{"format":%d,"name":%s,"policy":%s,"client":%s,"server":%s,"pid":%d,"opened":%d,`+
-		`"state":%s,"serverPid":%d,"private":%s,"facets":%s,`+
-		`"calls":%d,"errors":%d,"latency":%d,"lastCall":%d,"lastMethod":%s,"lastError":%s}`+"\n",
-		format, quote(s.Name), quote(s.Policy), quote(s.Client), quote(s.Server), s.PID, s.Opened,
-		quote(s.State), s.ServerPID, quote(s.Private), s.Facets.JSON(),
-		s.Calls, s.Errors, int64(s.Latency), s.LastCall, quote(s.LastMethod), quote(s.LastError))
+	out := append(make([]byte, 0, 512), `{"facets":`+s.Facets.JSON()...)
+	for _, member := range [...][2]string{
+		{"name", s.Name}, {"policy", s.Policy}, {"client", s.Client}, {"server", s.Server}, {"state", s.State},
+		{"private", s.Private}, {"lastMethod", s.LastMethod}, {"lastError", s.LastError},
+	} {
+		out = gjson.AppendJSONString(append(out, `,"`+member[0]+`":`...), member[1])
+	}
+	for _, member := range [...]struct {
+		name  string
+		value int64
+	}{
+		{"format", format}, {"pid", int64(s.PID)}, {"opened", s.Opened}, {"serverPid", int64(s.ServerPID)},
+		{"calls", s.Calls}, {"errors", s.Errors}, {"latency", int64(s.Latency)}, {"lastCall", s.LastCall},
+	} {
+		out = strconv.AppendInt(append(out, `,"`+member.name+`":`...), member.value, 10)
+	}
+	return append(out, "}\n"...)
 }
 
 // Sessions returns the records of the sessions whose processes still exist.
