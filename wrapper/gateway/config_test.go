@@ -155,6 +155,22 @@ func TestCatalogsBelongToTheirLaunchSettings(t *testing.T) {
 	testkit.Equal(t, moved.serve(false, "{}").Call("a__echo", "moved"), "moved")
 }
 
+func TestSnapshotReplacesOnlyACatalog(t *testing.T) {
+	w := newWorld(t)
+	a := w.mock("a", mock.Script{})
+	for _, data := range []string{`{"entities":[]}`, "not JSON"} {
+		w.home.Write(t, "etc/catalogs/a.json", data)
+		testkit.Contains(t, w.fails("snapshot"), "a.json is not a catalog")
+		testkit.Lacks(t, w.fails("check"), "gateway snapshot")
+		testkit.Equal(t, w.read("etc/catalogs/a.json"), data)
+	}
+	testkit.Equal(t, a.Starts(), 0)
+	for _, stale := range []string{"\n", `{"lazymcpCatalog": 1, "rec`, `{"version":1,"launchHash":"0","tools":[]}`} {
+		w.home.Write(t, "etc/catalogs/a.json", stale)
+		testkit.Contains(t, w.run("snapshot"), "a: recorded 1 tool")
+	}
+}
+
 func TestSnapshotGivesUpOnASilentServer(t *testing.T) {
 	w := newWorld(t)
 	a := w.mock("a", mock.Script{Hang: true}, `"startupSeconds":0.2`)

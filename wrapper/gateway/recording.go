@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -72,6 +73,21 @@ func (e *entry) write(r *recording) error {
 	return state.WriteFile(realPath(e.catalog), readable.Bytes())
 }
 
+// checkReplaceable refuses a path that holds something other than a catalog, ours or Lazy-Loader's,
+// whole or damaged. "memory.json" is as likely a name for a server's own data.
+func (e *entry) checkReplaceable() error {
+	data, err := os.ReadFile(e.catalog)
+	// UTF-16 has zeros between the letters, and a crash may leave nothing but zeros.
+	text := strings.TrimSpace(strings.ReplaceAll(string(data), "\x00", ""))
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf(`%s: "catalog": %w`, e.alias, err)
+	case text != "" && !strings.Contains(text, `"lazymcpCatalog"`) && !strings.Contains(text, `"launchHash"`):
+		return fmt.Errorf(`%s: %s is not a catalog, so it is left as it is; give "catalog" another path, or delete that file`, e.alias, e.catalog)
+	}
+	return nil
+}
+
 // read returns what the catalog file holds, or nil if there is none and discovery is deferred.
 func (e *entry) read() (*recording, error) {
 	info, _ := os.Stat(e.catalog)
@@ -88,7 +104,7 @@ func (e *entry) read() (*recording, error) {
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; run %s", e.alias, err, e.refresh)
+		return nil, cmp.Or(e.checkReplaceable(), fmt.Errorf("%s: %w; run %s", e.alias, err, e.refresh))
 	}
 	r.file = info
 	return r, nil

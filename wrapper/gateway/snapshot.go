@@ -97,6 +97,9 @@ func Snapshot(config *Config, dir state.Dir, alias string, report func(Summary, 
 }
 
 func snapshot(config *Config, dir state.Dir, e entry) (Summary, error) {
+	if err := e.checkReplaceable(); err != nil {
+		return Summary{}, err
+	}
 	// Listing is part of starting, and the server must stay up while it is watched.
 	e.timeout, e.idle = e.startup, 0
 	g := newGateway(config, dir, io.Discard)
