@@ -102,7 +102,7 @@ func (c *call) exchange() error {
 		return nil
 	}
 	return fmt.Errorf("%s answered %d with no JSON-RPC response (content type %.40q); check that the URL is its MCP endpoint",
-		u.url.Host, response.StatusCode, kind)
+		u.peer(), response.StatusCode, kind)
 }
 
 // receive takes the messages of one line from the request's own stream.

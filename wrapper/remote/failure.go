@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -58,7 +59,7 @@ func (c *connection) do(r *http.Request) (*http.Response, error) {
 		if connected.Load() {
 			return nil, c.dropped(err)
 		}
-		return nil, fmt.Errorf("cannot reach %s, so the request was not sent: %s", c.url.Host, c.cause(err))
+		return nil, fmt.Errorf("cannot reach %s, so the request was not sent: %s", c.peer(), c.cause(err))
 	}
 	if response.StatusCode/100 == 2 {
 		return response, nil
@@ -71,13 +72,21 @@ func (c *connection) do(r *http.Request) (*http.Response, error) {
 	return nil, refused
 }
 
+// peer names the server in an error. That begins with the entry's name, which by default is the host already.
+func (c *connection) peer() string {
+	if c.cfg.Name == c.url.Host {
+		return "the server"
+	}
+	return c.url.Host
+}
+
 // dropped is the error for a connection that ended while an answer was owed.
 func (c *connection) dropped(err error) error {
 	if errors.Is(err, jsonrpc.ErrTooLarge) {
-		return fmt.Errorf("the answer from %s was not read: %w", c.url.Host, err)
+		return fmt.Errorf("the answer from %s was not read: %w", c.peer(), err)
 	}
 	return fmt.Errorf("the connection to %s was dropped before the answer (%s); the outcome is unknown, and the request was not sent again",
-		c.url.Host, c.cause(cmp.Or(err, io.EOF)))
+		c.peer(), c.cause(cmp.Or(err, io.EOF)))
 }
 
 // cause words an error of net/http without the URL in it.
@@ -99,7 +108,7 @@ func (c *connection) mask(text string) string {
 
 func (c *connection) statusError(response *http.Response) *StatusError {
 	e := &StatusError{Status: response.StatusCode, Header: response.Header}
-	e.headline = strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.url.Host, e.Status, http.StatusText(e.Status)))
+	e.headline = strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.peer(), e.Status, http.StatusText(e.Status)))
 	e.text = e.headline
 	kind := MediaType(response.Header)
 	if kind != TypeEvents && kind != "text/html" {
@@ -116,11 +125,22 @@ func (c *connection) statusError(response *http.Response) *StatusError {
 		e.text += "; a redirect is followed only within one origin and with the same method, so set the URL to " +
 			c.mask(response.Header.Get("Location")) + " if you trust it"
 	case e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
-		e.text += "; check the credentials in the entry's headers. A server that needs an OAuth login must stay direct"
+		e.text += "; " + c.credentialsAdvice()
 	case after != "":
 		e.text += fmt.Sprintf("; it says Retry-After: %.40s", secret.Printable(after))
 	}
 	return e
+}
+
+// credentialsAdvice looks for a header that was sent with the name of a variable in place of its value.
+func (c *connection) credentialsAdvice() string {
+	unexpanded := regexp.MustCompile(`(^| )\$[A-Z_][A-Z0-9_]*$`)
+	for name, value := range c.cfg.Headers {
+		if unexpanded.MatchString(value) {
+			return "the header " + name + " names a variable that is not set; set it, and see that the client passes it on"
+		}
+	}
+	return "check the credentials in the entry's headers. A server that needs an OAuth login must stay direct"
 }
 
 // failure returns the response for a request that the server did not answer.
@@ -141,7 +161,7 @@ func brief(err error) string {
 // that is a request, which the server must not have acted on.
 func (c *connection) forgotten(m jsonrpc.Message, sign error) string {
 	c.noteLoss()
-	params := `{"reason":` + jsonrpc.Quote(c.url.Host+" has forgotten the session ("+brief(sign)+")")
+	params := `{"reason":` + jsonrpc.Quote(c.peer()+" has forgotten the session ("+brief(sign)+")")
 	if m.Kind == jsonrpc.Request {
 		params += `,"request":` + strings.TrimSpace(m.Line)
 	}

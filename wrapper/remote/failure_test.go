@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 
 	"lazymcp/internal/mcptest"
@@ -154,4 +155,14 @@ func TestADroppedSSEStreamFailsOpenCallsAndIsRenewed(t *testing.T) {
 	echoes(t, c)
 	b.Want(call, 2)
 	b.Want(jsonrpc.Initialize, 2)
+}
+
+func TestARefusalNamesTheHeaderWhoseVariableIsNotSet(t *testing.T) {
+	b := newBridge(t, webtest.Sessions)
+	b.Handle("", webtest.Status(http.StatusUnauthorized, ""))
+	cmd := b.home.Command(testkit.Program(t, "cmd/lazymcp"), "run", "--url", b.url, "--header", "Authorization: Bearer $TOKEN")
+	c := mcptest.Start(t, cmd)
+	message := mcptest.Text(c.Request(jsonrpc.Initialize, c.Greeting()))
+	testkit.Contains(t, message, "401", "the header Authorization names a variable that is not set")
+	testkit.Equal(t, strings.Count(message, b.Listener.Addr().String()), 1)
 }

@@ -53,7 +53,7 @@ func (u *sse) read() error {
 		}
 		endpoint, err := response.Request.URL.Parse(strings.TrimSpace(line))
 		if err != nil || !sameOrigin(endpoint, u.url) {
-			u.stop(fmt.Errorf("%s names an endpoint at another origin, where the entry's credentials must not go", u.url.Host))
+			u.stop(fmt.Errorf("%s names an endpoint at another origin, where the entry's credentials must not go", u.peer()))
 			return
 		}
 		silent.Stop()
@@ -65,11 +65,11 @@ func (u *sse) read() error {
 		return u.notSSE()
 	}
 	u.emit(u.forgotten(jsonrpc.Message{}, errors.New("its event stream ended")))
-	return fmt.Errorf("the event stream from %s was dropped (%s)", u.url.Host, u.cause(cmp.Or(err, io.EOF)))
+	return fmt.Errorf("the event stream from %s was dropped (%s)", u.peer(), u.cause(cmp.Or(err, io.EOF)))
 }
 
 func (u *sse) notSSE() error {
-	return fmt.Errorf(`%s sent no endpoint event, so it does not speak the HTTP+SSE transport at this URL; try the protocol "streamable-http"`, u.url.Host)
+	return fmt.Errorf(`%s sent no endpoint event, so it does not speak the HTTP+SSE transport at this URL; try the protocol "streamable-http"`, u.peer())
 }
 
 func (u *sse) Write(p []byte) (int, error) {
