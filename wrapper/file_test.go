@@ -101,6 +101,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}
 	check(1, "absent.json", "--config", "absent.json")
 	check(2, "after --")
+	check(2, "lazymcp setup status", "-y", "some-package")
 	check(2, "use keep, idle or shared", "--policy", "lazy", "--", "x")
 	check(2, "duration", "--idle-timeout", "5", "--", "x")
 	check(0, "Example", "--help")

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"lazymcp/internal/build"
@@ -70,6 +71,10 @@ func Main(args []string) int {
 	case errors.Is(err, flag.ErrHelp):
 		printUsage(set)
 		return 0
+	case err != nil && !slices.Contains(args, "--"):
+		// An edit, or another layer of the client's config, has replaced an entry's args.
+		return report(fmt.Errorf("%w, and no -- comes before a server's command; if this is a client's entry, "+
+			"run `lazymcp setup status` in its project", err), 2)
 	case err != nil:
 		return report(fmt.Errorf("%w; see lazymcp-run --help", err), 2)
 	case *version:
