@@ -96,7 +96,7 @@ func TestFailedRestartLeavesTheOldProcess(t *testing.T) {
 	c.Open()
 	testkit.Equal(t, c.Call("count", ""), "1")
 	server.Set(mock.Script{Fail: "too early\nSyntaxError\n  at line 3"})
-	testkit.Equal(t, strings.Contains(wantFailure(t, c, "SyntaxError\n  at line 3"), "too early"), false)
+	testkit.Lacks(t, wantFailure(t, c, "SyntaxError\n  at line 3"), "too early")
 	testkit.Equal(t, c.Call("count", ""), "2")
 	c.WantNothingMore()
 }
@@ -121,7 +121,7 @@ func TestCrashWaitsForTheAuthor(t *testing.T) {
 
 func TestSessionOpensWhenTheFirstStartFails(t *testing.T) {
 	c, server := start(t, mock.Script{Fail: "SyntaxError"})
-	testkit.Equal(t, strings.Contains(gjson.Get(c.Open(), "instructions").Str, "SyntaxError"), true)
+	testkit.Contains(t, gjson.Get(c.Open(), "instructions").Str, "SyntaxError")
 	c.WantTools(restart)
 	wantFailure(t, c, "SyntaxError")
 	server.Set(mock.Script{})

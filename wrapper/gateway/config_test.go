@@ -108,13 +108,13 @@ func TestCheckAndSnapshot(t *testing.T) {
 	testkit.Equal(t, a.Starts()+b.Starts(), 2)
 	recorded := w.read("etc/catalogs/a.json")
 	at(t, recorded, "tools.#.name", `["x","y","z"]`)
-	testkit.Equal(t, strings.Contains(recorded, "hunter2"), false)
+	testkit.Lacks(t, recorded, "hunter2")
 
 	// A failure leaves the catalog alone, and does not stop the other's snapshot.
 	a.Set(mock.Script{Fail: "no licence for hunter2-secret"})
 	out := w.fails("snapshot")
 	testkit.Contains(t, out, "a: the server failed to start", "no licence", "b: recorded")
-	testkit.Equal(t, strings.Contains(out, "hunter2"), false)
+	testkit.Lacks(t, out, "hunter2")
 	a.Set(mock.Script{ListError: -32603})
 	testkit.Contains(t, w.fails("snapshot", "a"), "tools/list failed")
 	a.Set(mock.Script{Tools: tools(strings.Repeat("n", 126))})

@@ -40,7 +40,7 @@ func TestEachFailureGivesOneErrorThatNamesIt(t *testing.T) {
 }
 
 func TestAReplyWithoutTheAnswerIsAnError(t *testing.T) {
-	eachKind(t, func(t *testing.T, b *bridge) {
+	eachKind(t, func(_ *testing.T, b *bridge) {
 		c := b.open()
 		b.Once(call,
 			webtest.Status(http.StatusAccepted, ""),

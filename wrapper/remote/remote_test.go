@@ -50,7 +50,7 @@ func TestWarmSessionSendsNothingUntilItsFirstCall(t *testing.T) {
 }
 
 func TestWarmSessionOpensOfflineAndKeepsItsCatalog(t *testing.T) {
-	eachKind(t, func(t *testing.T, b *bridge) {
+	eachKind(t, func(_ *testing.T, b *bridge) {
 		b.open().Close()
 		_ = b.Config.Close()
 		for range 2 {

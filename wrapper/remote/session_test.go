@@ -120,7 +120,7 @@ func TestASessionForgottenBeforeItsFirstCallIsRenewed(t *testing.T) {
 }
 
 func TestACallIsSentAgainOnlyOnce(t *testing.T) {
-	eachKind(t, func(t *testing.T, b *bridge) {
+	eachKind(t, func(_ *testing.T, b *bridge) {
 		c := b.open()
 		b.Handle(call, webtest.Status(http.StatusNotFound, ""))
 		c.Refused("echo", "", "forgotten the session", "404")
