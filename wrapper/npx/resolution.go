@@ -88,22 +88,13 @@ func load(path string) (*resolution, error) {
 }
 
 func (r *resolution) save(path string) error {
-	prune(filepath.Dir(path))
+	state.Prune(filepath.Dir(path), storedLife)
 	r.Version = formatVersion
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	return state.WriteFile(path, data)
-}
-
-func prune(folder string) {
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > storedLife {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
-		}
-	}
 }
 
 // replay returns the command that npx would run now, or why that is not certain.
