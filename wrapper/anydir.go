@@ -8,12 +8,15 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"lazymcp/internal/state"
 	"lazymcp/wrapper/catalog"
 )
 
+func neutralDir(dir state.Dir) string { return dir.Path("empty") }
+
 // leaveProject moves the server to a neutral directory, unless the project could change what runs.
 func (c *Config) leaveProject(executable string) {
-	neutral := c.State.Path("empty")
+	neutral := neutralDir(c.State)
 	env := catalog.WithoutDirectory(c.Env)
 	if c.TiedBy = c.relativePath(env); c.TiedBy == "" {
 		c.TiedBy = c.projectFile(neutral, executable)

@@ -289,3 +289,23 @@ func TestAnyDir(t *testing.T) {
 		})
 	}
 }
+
+func TestFirstPageDoesNotWaitForASlowSecond(t *testing.T) {
+	w := newWorld(t, mock.Script{PageSize: 1, PageGate: "page", Tools: []string{mock.Tool("a"), mock.Tool("b")}})
+	c := w.start()
+	c.Open()
+	c.Result(jsonrpc.ListTools, "")
+	w.server.Open("page")
+	c.WantTools("a b")
+}
+
+func TestEmptyCursorThatMeansTheEnd(t *testing.T) {
+	w := newWorld(t, mock.Script{EmptyCursor: true})
+	for range 2 {
+		c := w.start()
+		c.Open()
+		c.Result(jsonrpc.ListTools, "")
+		c.Close()
+	}
+	w.wantStarts(1)
+}

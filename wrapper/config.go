@@ -50,6 +50,8 @@ type Config struct {
 	Permit func(catalog.Client) error
 	// Stray, if set, takes the lines of the server's stdout that are not messages. It must not block.
 	Stray func(line string)
+	// Stay keeps the upstream until it ends, for one that does its own sleeping.
+	Stay bool
 	// Refresh is the command that accepts a change which strict mode refuses.
 	Refresh string
 	// Overlay, if set, adds to what the server offers, and leaves every start but the first to Restart.
@@ -85,7 +87,7 @@ func (c Config) Catalogs() *catalog.Store {
 
 // Sharing returns what sessions must agree on, besides their protocol, to share a server.
 func (c Config) Sharing() []catalog.Fact {
-	return append(slices.Clip(c.Launch.Facts), catalog.Fact{Name: "the command line", Value: c.Salt.Hash(c.Launch.Server...)},
+	return append(slices.Concat(c.Launch.Files, c.Launch.Facts), catalog.Fact{Name: "the command line", Value: c.Salt.Hash(c.Launch.Server...)},
 		catalog.Fact{Name: "the launch settings", Value: strconv.FormatBool(c.HeaderFraming) + strconv.FormatBool(c.ExactCommand)},
 		// One entry's word that a variable does not matter must not hand its value to another entry.
 		catalog.Fact{Name: "the ignored variables", Value: strings.Join(c.IgnoreEnv, ",")})
@@ -106,8 +108,8 @@ func (c *Config) prepareLocal(stderr io.Writer) {
 	}
 	c.Launch = catalog.Launch{
 		Server: append([]string{c.Command}, c.Args...),
+		Files:  catalog.Files(executable, c.Args, c.Dir),
 		Facts: slices.Concat(
-			catalog.Files(executable, c.Args, c.Dir),
 			catalog.Environment(c.Env, c.IgnoreEnv),
 			[]catalog.Fact{{Name: catalog.Directory, Value: c.Dir}, {Name: "the pinned protocol version", Value: c.ProtocolVersion}}),
 	}

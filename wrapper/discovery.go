@@ -165,7 +165,8 @@ func (s *Session) discard(client catalog.Client) {
 	}
 }
 
-// passList answers a list request with the server's first page, once all its pages are recorded.
+// passList answers a list request with the server's first page, once all its pages are
+// recorded, or sooner if the others are slow to come.
 func (s *Session) passList(l *link, r *request, m jsonrpc.Message) {
 	r.discovery, r.msg = true, m
 	s.hello.introduce(m)
@@ -173,19 +174,33 @@ func (s *Session) passList(l *link, r *request, m jsonrpc.Message) {
 	if s.cfg.CallTimeout > 0 {
 		s.limitCall(r)
 	}
-	s.fetch(l, m, func(first jsonrpc.Message, pages []string) {
-		s.recordList(l, client, m.Method, first, pages)
-		if !s.isOpen(r) || l.over {
-			return
-		}
+	waiting := func() bool { return s.isOpen(r) && r.link == l && !l.over }
+	answer := func(first jsonrpc.Message, pages []string) {
 		if pages != nil {
-			l.lists[m.Method] = pages
 			s.give(m.Method, pages)
 		} else if first.Error == "" {
 			s.notePage(l, m, first.Result)
 		}
 		s.answer(r, first.WithID(r.id))
+	}
+	first := s.fetch(l, m, func(first jsonrpc.Message, pages []string) {
+		l.lists[m.Method] = pages
+		if s.recordList(l, client, m.Method, first, pages); waiting() {
+			answer(first, pages)
+		}
 	})
+	var look func()
+	look = func() {
+		switch {
+		case !waiting():
+		// Strict mode has to see the whole list before the client sees any of it.
+		case first.Kind != jsonrpc.Response || s.cfg.Strict && m.Method != jsonrpc.ListResources:
+			s.after(listPatience, look)
+		default:
+			answer(*first, nil)
+		}
+	}
+	s.after(listPatience, look)
 }
 
 // recordList records all of a list's pages, or that the server has no such list, or nothing.
@@ -210,13 +225,19 @@ func (s *Session) listChanged(l *link, notification string) bool {
 		if l.called {
 			s.keep(l)
 		}
-		return true
+		if !s.cfg.Strict {
+			return true
+		}
 	}
 	// Some clients never list again, and the catalog should hold the lists as they end up.
 	client := s.hello.client
 	for _, list := range Lists {
 		if _, recorded := s.recordingFor(client).Answers[list.Method]; recorded && list.Changed == notification {
 			s.fetch(l, s.listRequest(list.Method), func(first jsonrpc.Message, pages []string) {
+				if l.called {
+					s.enforceStrict(l, list.Method, pages)
+					return
+				}
 				l.lists[list.Method] = pages
 				s.recordList(l, client, list.Method, first, pages)
 			})

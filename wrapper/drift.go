@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,12 @@ import (
 type drift struct {
 	definition string // empty when the tool is gone
 	lessSafe   string // the annotation that became less safe, if one did
+}
+
+// warning is the error that a call got for a changed tool.
+type warning struct {
+	definition string
+	upTo       int // the last request that was made without knowing of it
 }
 
 // compareList tells the client when a live list is not the one that it was given.
@@ -78,7 +85,10 @@ func lessSafe(old, now string) string {
 }
 
 // checkDrift stops a call that the client made, or approved, for a tool that has since changed.
-func (s *Session) checkDrift(l *link, call jsonrpc.Message) error {
+func (s *Session) checkDrift(l *link, r *request, call jsonrpc.Message) error {
+	if l.unlisted != nil {
+		return s.checkUnlisted(l, call.Param("name").Str)
+	}
 	if len(l.drift) == 0 {
 		return nil
 	}
@@ -91,21 +101,53 @@ func (s *Session) checkDrift(l *link, call jsonrpc.Message) error {
 		return fmt.Errorf("the call was not sent: tool %q has become less safe (%s) since the client listed it; "+
 			"list the tools again or reconnect\n%s", name, d.lessSafe, d.definition)
 	}
-	if shown, warned := s.warned[name]; warned && shown == d.definition {
+	if w, warned := s.warned[name]; !warned || w.definition != d.definition {
+		s.warned[strings.Clone(name)] = warning{d.definition, s.requests}
+	} else if r.number > w.upTo {
 		return nil
 	}
-	s.warned[strings.Clone(name)] = d.definition
 	if d.definition == "" {
 		return fmt.Errorf("the call was not sent: the server no longer has the tool %q", name)
 	}
 	return fmt.Errorf("the call was not sent: the input of tool %q has changed; call it again to match its new definition\n%s", name, d.definition)
 }
 
+// failureOf returns the error in the answer to tools/list, unless it only says that there are no tools.
+func failureOf(reply jsonrpc.Message) error {
+	if reply.Error == "" || gjson.Get(reply.Error, "code").Int() == jsonrpc.CodeMethodNotFound {
+		return nil
+	}
+	return errors.New("the server failed to list its tools (" + gjson.Get(reply.Error, "message").Str + ")")
+}
+
+// checkUnlisted stops a call that the client may have approved by annotations that cannot
+// be checked now, and asks for the list again for the sake of the next one.
+func (s *Session) checkUnlisted(l *link, name string) error {
+	tools, _ := listFor(jsonrpc.ListTools)
+	if given := s.given[tools.Method]; given == nil || lessSafe(tools.index(given.pages)[name], "{}") == "" {
+		return nil
+	}
+	s.fetch(l, s.listRequest(tools.Method), func(first jsonrpc.Message, pages []string) {
+		l.unlisted, l.lists[tools.Method] = failureOf(first), pages
+		s.compareList(l, tools)
+	})
+	return fmt.Errorf("the call was not sent: %w, so tool %q may no longer be as safe as the client was told; try again", l.unlisted, name)
+}
+
+// enforceStrict has a server that changed a list after a call take no more requests.
+func (s *Session) enforceStrict(l *link, method string, pages []string) {
+	if l.refused == nil && pages != nil {
+		if l.refused = s.checkStrict(l, s.hello.client, method, catalog.Answer{Pages: pages}); l.refused != nil {
+			s.cfg.Log.Printf("refused: %v", l.refused)
+		}
+	}
+}
+
 // clearDrift is for when the client has listed the tools again.
 func (s *Session) clearDrift() {
 	clear(s.warned)
 	if s.link != nil {
-		s.link.drift = nil
+		s.link.drift, s.link.unlisted = nil, nil
 	}
 }
 

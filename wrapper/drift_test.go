@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
 	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
@@ -80,4 +81,40 @@ func TestStrictRefusesNewInstructions(t *testing.T) {
 	c.Refused("echo", "", "initialize differs")
 	w.server.Set(mock.Script{ListError: jsonrpc.CodeInternal})
 	c.Refused("echo", "", "cannot check")
+}
+
+func TestCallsMadeTogetherAllGetTheWarning(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	c := w.warm()
+	w.server.Set(mock.Script{Gate: "start", Tools: []string{`{"name":"echo","inputSchema":{"required":["path"]}}`}})
+	ids := []string{c.Begin(jsonrpc.CallTool, mcptest.Args("echo", "")), c.Begin(jsonrpc.CallTool, mcptest.Args("echo", ""))}
+	c.Result(jsonrpc.Ping, "")
+	w.server.Open("start")
+	for _, id := range ids {
+		mcptest.WantError(t, c.Reply(id), "has changed")
+	}
+	c.Call("echo", "")
+}
+
+func TestPromisesThatCannotBeCheckedAreNotTrusted(t *testing.T) {
+	w := newWorld(t, mock.Script{Tools: []string{`{"name":"read","annotations":{"readOnlyHint":true}}`, mock.Tool("echo")}})
+	c := w.warm()
+	w.server.Set(mock.Script{ListError: jsonrpc.CodeInternal})
+	c.Refused("read", "", "failed to list", "try again")
+	c.Call("echo", "promised nothing")
+}
+
+func TestStrictHoldsAcrossAnUpgradeAndAfterACall(t *testing.T) {
+	w := newWorld(t, mock.Script{}, "--strict")
+	w.server.Command = append(w.server.Command, w.home.Write(t, "server.js", "1"))
+	c := w.warm()
+	c.Call("grow", "extra")
+	mcptest.WantError(t, c.Request(jsonrpc.ListTools, ""), "strict")
+	c.Refused("extra", "", "strict")
+
+	w.home.Write(t, "server.js", "version 2")
+	w.server.Set(mock.Script{Tools: []string{mock.Tool("echo"), mock.Tool("extra")}})
+	c = w.open()
+	c.WantTools("echo")
+	c.Refused("extra", "", "strict")
 }

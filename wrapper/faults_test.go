@@ -3,6 +3,7 @@ package wrapper_test
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -178,4 +179,18 @@ func TestClaudeCodesDenyRuleHolds(t *testing.T) {
 	open("claude-code").Refused("echo", "", "deniedMcpServers")
 	w.wantStarts(1)
 	testkit.Equal(t, open("another client").Call("echo", "hi"), "hi")
+}
+
+func TestServerThatStopsReadingDoesNotDeafenTheWrapper(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	c := w.warm()
+	deaf := c.Begin(jsonrpc.CallTool, mcptest.Args("deaf", "never"))
+	testkit.Eventually(t, "the server is deaf", func() bool {
+		return slices.ContainsFunc(w.server.Events(jsonrpc.CallTool), func(e mcptest.Event) bool { return strings.Contains(e.Text, "deaf") })
+	})
+	c.Cancel(deaf)
+	c.Cancel(c.Begin(jsonrpc.CallTool, mcptest.Args("echo", strings.Repeat("x", 2<<20))))
+	c.Result(jsonrpc.Ping, "")
+	testkit.Equal(t, c.Close(), 0)
+	w.server.AwaitGone()
 }

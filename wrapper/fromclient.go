@@ -41,7 +41,7 @@ func (s *Session) route(r *request, m jsonrpc.Message) {
 	if s.cfg.Overlay != nil && s.overlay(r, m) || s.answerHere(r, m) {
 		return
 	}
-	if s.unreported != nil && !isHandshake(m.Method) && !IsList(m.Method) && m.Method != jsonrpc.SetLevel && m.Method != jsonrpc.Listen {
+	if s.unreported != nil && reliesOnState(m.Method) {
 		s.fail(r, s.unreported)
 		s.unreported = nil
 		return
@@ -156,8 +156,11 @@ func (s *Session) failUnsent(r *request, m jsonrpc.Message, cause error) {
 func (s *Session) deliver(l *link, r *request, m jsonrpc.Message) {
 	r.link = l
 	switch {
+	case l.refused != nil && (reliesOnState(m.Method) || m.Method == jsonrpc.ListTools):
+		s.fail(r, l.refused)
+		return
 	case m.Method == jsonrpc.CallTool:
-		if err := s.checkDrift(l, m); err != nil {
+		if err := s.checkDrift(l, r, m); err != nil {
 			s.fail(r, err)
 			return
 		}
@@ -182,7 +185,7 @@ func (s *Session) deliver(l *link, r *request, m jsonrpc.Message) {
 	if s.cfg.CallTimeout > 0 {
 		s.limitCall(r)
 	}
-	l.out.Lend(m.Line)
+	l.out.Put(m.Line)
 }
 
 // use notes a real request: from here on the server may hold state.
@@ -215,7 +218,7 @@ func (s *Session) notify(m jsonrpc.Message) {
 		l.out.Put(m.Line)
 	default:
 		s.markCalled(l)
-		l.out.Lend(m.Line)
+		l.out.Put(m.Line)
 	}
 }
 

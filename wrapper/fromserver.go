@@ -76,7 +76,9 @@ func (s *Session) response(l *link, m jsonrpc.Message) {
 		return
 	}
 	if r := s.findRequest(l, m.ID); r != nil {
-		s.observe(l, r, m)
+		if s.observe(l, r, m); l.refused != nil && IsList(r.method) {
+			s.fail(r, l.refused)
+		}
 		s.answer(r, m.Line)
 		return
 	}

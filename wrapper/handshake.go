@@ -220,6 +220,8 @@ func (s *Session) repeatHandshake(l *link) error {
 				failure = errors.New("the server now refuses the " + m.Method + " that this session was opened with (" +
 					gjson.Get(reply.Error, "message").Str + "); reconnect the client")
 				s.discard(h.identify(m))
+			} else if was, now := gjson.Get(h.result, "protocolVersion").Str, gjson.Get(reply.Result, "protocolVersion").Str; was != "" && now != "" && was != now {
+				s.cfg.Log.Printf("it now speaks protocol %s, and the client was told %s", now, was)
 			}
 		})
 		s.await(l, forever, func() bool { return answered })

@@ -37,7 +37,7 @@ func (s *Session) keep(l *link) {
 // idleLimit returns how long the server may be idle.
 func (s *Session) idleLimit(l *link) time.Duration {
 	switch {
-	case l.kept || s.cfg.Overlay != nil || l.called && s.cfg.Policy == Keep:
+	case l.kept || s.cfg.Stay || s.cfg.Overlay != nil || l.called && s.cfg.Policy == Keep:
 		return forever
 	case l.called:
 		return s.cfg.IdleTimeout
@@ -74,6 +74,11 @@ func (s *Session) watchIdle(l *link) {
 			s.cfg.Log.Printf("stopping: idle for %v", limit)
 		} else {
 			s.cfg.Log.Printf("stopping: it has only been asked for lists")
+			if rec := s.recordingFor(s.hello.client); limit == listOnlyIdle && !l.used && !l.since().IsZero() && !rec.Habits.Complete {
+				rec.Habits = l.habits
+				rec.Habits.Complete = true
+				s.save(s.hello.client, rec)
+			}
 		}
 		s.failures = failures{}
 		s.end(l, errors.New("the server was idle"))

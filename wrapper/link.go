@@ -46,12 +46,13 @@ type link struct {
 
 	habits  catalog.Habits // what it has done unprompted
 	stirred time.Time      // when it last did so, or had a question answered
-	overdue bool           // it was expected to do more
 
 	patience  *time.Timer // makes it impatient
 	facets    catalog.Facets
 	baseline  map[catalog.Client]map[string]catalog.Answer // the catalogs before this run, under --strict
 	lists     map[string][]string                          // its lists as last fetched
+	unlisted  error                                        // why its tools could not be listed
+	refused   error                                        // the drift, after a call, for which strict mode takes no more requests
 	drift     map[string]drift                             // by tool
 	lingering map[string]time.Time                         // tasks and input_required exchanges, and when each expires
 }
@@ -92,17 +93,21 @@ func (l *link) Write(p []byte) (int, error) {
 func (l *link) TryWrite(p []byte) int {
 	select {
 	case <-l.connected:
-		if c, ok := l.upstream.(*child); ok && l.pinned == "" && !c.HeaderFraming {
-			return c.process.TryWrite(p)
+		if w, ok := l.upstream.(jsonrpc.TryWriter); ok && l.pinned == "" {
+			return w.TryWrite(p)
 		}
 	default:
 	}
 	return 0
 }
 
-// notReady is the error for a server that has taken too long, with its last words if it has any.
+// notReady is the error for a server that has taken too long.
 func (l *link) notReady(limit string) error {
-	err := fmt.Errorf("%w within %s", errNotReady, limit)
+	return l.withStderr(fmt.Errorf("%w within %s", errNotReady, limit))
+}
+
+// withStderr adds the last words of a server that is a child process.
+func (l *link) withStderr(err error) error {
 	select {
 	case <-l.connected:
 		if c, ok := l.upstream.(*child); ok {

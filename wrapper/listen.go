@@ -66,10 +66,16 @@ func onStream(id string) string {
 
 // acknowledge opens a stream of list changes for a server that is asleep.
 func (s *Session) acknowledge(r *request, m jsonrpc.Message) bool {
-	if !s.hello.modern || !ListensOnlyToLists(m) {
+	if !ListensOnlyToLists(m) || s.hello.legacy() {
 		return false
 	}
-	s.openListen(r, m, gjson.Get(s.hello.result, "capabilities"))
+	// A client that skips the probe is answered by what the server said to one that did not.
+	greeting := s.recordingFor(s.hello.identify(m)).Answers[jsonrpc.Discover].Pages
+	if greeting == nil {
+		return false
+	}
+	s.hello.introduce(m)
+	s.openListen(r, m, gjson.Get(greeting[0], "capabilities"))
 	return true
 }
 

@@ -105,20 +105,27 @@ func nextCursor(page string) gjson.Result {
 
 // fetch gets a whole list, starting with the request m. It gives done the first response,
 // and all the pages or none.
-func (s *Session) fetch(l *link, m jsonrpc.Message, done func(first jsonrpc.Message, pages []string)) {
+// What it returns is where the first response will be.
+func (s *Session) fetch(l *link, m jsonrpc.Message, done func(first jsonrpc.Message, pages []string)) *jsonrpc.Message {
 	var first jsonrpc.Message
 	var pages []string
-	seen := map[string]bool{}
+	seen, afterEmpty := map[string]bool{}, false
 	var take func(jsonrpc.Message)
 	take = func(reply jsonrpc.Message) {
 		if pages == nil {
 			first = reply
 		}
+		// An empty cursor is a cursor, but some servers mean the end by it, and then start over or refuse.
+		if afterEmpty && (reply.Error != "" || reply.Result == pages[0]) {
+			done(first, pages)
+			return
+		}
 		pages = append(pages, reply.Result)
-		switch cursor := nextCursor(reply.Result); {
+		cursor := nextCursor(reply.Result)
+		switch afterEmpty = cursor.Str == ""; {
 		case reply.Error != "":
 			done(first, nil)
-		case cursor.Str == "":
+		case !cursor.Exists():
 			done(first, pages)
 		case seen[cursor.Str] || len(pages) == MaxPages:
 			s.cfg.Log.Printf("%s is not recorded: it repeats a cursor or has more than %d pages", m.Method, MaxPages)
@@ -129,6 +136,7 @@ func (s *Session) fetch(l *link, m jsonrpc.Message, done func(first jsonrpc.Mess
 		}
 	}
 	l.ask(m, take)
+	return &first
 }
 
 // view is a list as the client knows it.
@@ -151,7 +159,7 @@ func (s *Session) give(method string, pages []string) {
 // notePage notes a page that is passing from the server to the client.
 func (s *Session) notePage(l *link, request jsonrpc.Message, page string) {
 	v := s.given[request.Method]
-	if v == nil || v.whole || request.Param("cursor").Str == "" {
+	if v == nil || v.whole || request.Param("cursor").Type != gjson.String {
 		s.give(request.Method, nil)
 		v = s.given[request.Method]
 		v.whole = false
@@ -161,9 +169,10 @@ func (s *Session) notePage(l *link, request jsonrpc.Message, page string) {
 	}
 	// A server need not announce that a call has changed what it offers.
 	list, _ := listFor(request.Method)
-	if fresh := l.lists[list.Method]; l.called && fresh != nil && list.Method != jsonrpc.ListResources && nextCursor(page).Str == "" &&
+	if fresh := l.lists[list.Method]; l.called && fresh != nil && list.Method != jsonrpc.ListResources && !nextCursor(page).Exists() &&
 		!list.compare(fresh, v.pages).Empty() {
 		s.keep(l)
+		s.enforceStrict(l, list.Method, v.pages)
 	}
 }
 
@@ -179,8 +188,9 @@ func (s *Session) replayPage(r *request, m jsonrpc.Message) bool {
 			v.cursors[nextCursor(page).Str] = i + 1
 		}
 	}
-	i, ok := v.cursors[m.Param("cursor").Str]
-	if ok {
+	cursor := m.Param("cursor")
+	i, ok := v.cursors[cursor.Str]
+	if ok = ok && cursor.Type == gjson.String; ok {
 		s.succeed(r, v.pages[i])
 	}
 	return ok

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,9 @@ type Local struct {
 // Start starts the server.
 func (l Local) Start() (Upstream, error) {
 	c := &child{Local: l, started: time.Now()}
+	if l.Dir == neutralDir(l.State) {
+		_ = os.MkdirAll(l.Dir, 0o700) // it may have been removed while the server slept
+	}
 	command := l.Process()
 	command.Stderr, command.TailLines = l.stderr(), l.TailLines
 	if !l.ExactCommand {
@@ -101,6 +105,13 @@ func (c *child) Write(p []byte) (int, error) {
 	return c.process.Write(p)
 }
 
+func (c *child) TryWrite(p []byte) int {
+	if c.HeaderFraming {
+		return 0
+	}
+	return c.process.TryWrite(p)
+}
+
 func (c *child) Relay(client io.Writer) error {
 	relay := jsonrpc.Copy
 	if c.HeaderFraming {
@@ -119,10 +130,13 @@ func (c *child) Relay(client io.Writer) error {
 	return err
 }
 
+// StderrMark stands before the end of a server's stderr in an error about it.
+const StderrMark = "; its stderr ends:\n"
+
 // withStderr adds the server's last words to an error about it.
 func (c *child) withStderr(err error) error {
 	if tail := strings.TrimSpace(c.Mask(c.process.Stderr())); tail != "" {
-		return fmt.Errorf("%w; its stderr ends:\n%s", err, tail)
+		return fmt.Errorf("%w%s%s", err, StderrMark, tail)
 	}
 	return err
 }

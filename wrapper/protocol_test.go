@@ -244,3 +244,47 @@ func TestWakeWaitsForTheServerToSettle(t *testing.T) {
 	testkit.Equal(t, c.Call("late", "is there"), "is there")
 	c.WantNothingMore()
 }
+
+func TestShortFirstSessionDoesNotSpoilTheCatalog(t *testing.T) {
+	w := newWorld(t, mock.Script{LateGate: "late"})
+	w.open().Close()
+
+	c := w.open()
+	c.Call("echo", "comes before the server has finished starting")
+	w.server.Open("late")
+	c.Next(jsonrpc.ToolsChanged)
+	c.Close()
+
+	w.server.Set(mock.Script{LateTool: 30e6})
+	c = w.open()
+	c.Call("echo", "waits, this time")
+	c.Next(jsonrpc.ToolsChanged)
+	c.Close()
+	w.open().WantTools("echo late")
+}
+
+func TestListenNeedsNoProbe(t *testing.T) {
+	w := newWorld(t, mock.Script{Modern: true})
+	w.open().Close()
+	c := w.start()
+	c.Modern = true
+	c.Begin(jsonrpc.Listen, `"notifications":{"toolsListChanged":true}`)
+	c.Next(jsonrpc.Acknowledged)
+	c.WantTools("echo")
+	w.wantStarts(1)
+}
+
+func TestLateAnswerToACancelledCallIsNotTakenForAnother(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	c := w.warm()
+	const cancelled, open = "9007199254740993", "9007199254740992"
+	c.Send(jsonrpc.NewRequest(open, jsonrpc.CallTool, "{"+mcptest.Args("hold", "gate")+"}"))
+	c.Send(jsonrpc.NewRequest(cancelled, jsonrpc.CallTool, "{"+mcptest.Args("ask", "elicitation/create")+"}"))
+	question := c.Next("elicitation/create")
+	c.Cancel(cancelled)
+	c.Send(jsonrpc.NewResult(question.ID, "{}"))
+	w.outlastIdle()
+	w.server.Open("gate")
+	testkit.Equal(t, mcptest.Text(c.Reply(open)), "gate")
+	c.WantNothingMore()
+}

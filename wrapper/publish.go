@@ -22,9 +22,9 @@ func (s *Session) countError(r *request, text string) {
 	s.noteError(text)
 }
 
-// noteError keeps an error's first line; the log has the rest.
+// noteError keeps the start of an error; the log has the rest.
 func (s *Session) noteError(text string) {
-	text, _, _ = strings.Cut(text, "\n")
+	text = strings.Join(strings.Fields(text[:min(len(text), 1000)]), " ")
 	s.usage.LastError = text[:min(len(text), 300)]
 	s.publishSoon()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +48,10 @@ func (s *Session) isOpen(r *request) bool { return s.open[r.id] == r }
 func (s *Session) findRequest(l *link, id string) *request {
 	if r := s.open[id]; r != nil && r.link == l {
 		return r
+	}
+	// A number that rounding cannot have made is exactly some request's, which has been cancelled.
+	if n, err := strconv.ParseInt(id, 10, 64); err == nil && strconv.FormatFloat(float64(n), 'f', -1, 64) != id {
+		return nil
 	}
 	for _, r := range s.open {
 		if r.link == l && !r.discovery && jsonrpc.SameID(r.id, id) {

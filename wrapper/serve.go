@@ -65,6 +65,8 @@ func CloseOnSignal(front Front) {
 			signal.Notify(signals, s)
 		}
 	}
+	// Go would end the process when a client closes stderr, which many a server survives.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		status := 0
 		select {

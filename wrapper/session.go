@@ -39,8 +39,8 @@ type Session struct {
 	listens       map[string]*listen
 
 	catalogs map[catalog.Client]*recording
-	given    map[string]*view  // the lists as the client knows them, by method
-	warned   map[string]string // the changed definition that a refused call was shown, by tool
+	given    map[string]*view   // the lists as the client knows them, by method
+	warned   map[string]warning // by tool
 
 	idle        *time.Timer
 	active      time.Time
@@ -70,12 +70,13 @@ func NewSession(cfg Config, client io.Writer) *Session {
 		listens:       map[string]*listen{},
 		catalogs:      map[catalog.Client]*recording{},
 		given:         map[string]*view{},
-		warned:        map[string]string{},
+		warned:        map[string]warning{},
 	}
 }
 
-// Write takes whole lines from the client. It blocks while the server is not reading, as
-// a pipe to the server would, and while asleep it may write to the client before returning.
+// Write takes whole lines from the client. It waits for the server only when that has left
+// 64 MiB unread, so that pings, cancellations and the end of input are noticed meanwhile.
+// While asleep it writes to the client before returning.
 func (s *Session) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	if s.closed {
@@ -93,16 +94,17 @@ func (s *Session) Write(p []byte) (int, error) {
 		defer s.publish()
 	}
 	s.mu.Unlock()
-	if err := out.Flush(); err != nil && out == s.out {
-		return 0, err
+	if out == s.out {
+		return len(p), out.Flush()
 	}
-	// A server that cannot be written to is on its way out, and Relay will say why.
+	if out.Release(); out.Backlog() > jsonrpc.MaxMessage {
+		_ = out.Wait() // a server that cannot be written to is on its way out, and Relay will say why
+	}
 	return len(p), nil
 }
 
 // Post takes messages from a front that serves other servers too. It never waits for the
 // server and never writes to the client before returning, so it may be called under a lock.
-// The lines are not copied, and must not be views of a buffer.
 func (s *Session) Post(lines ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

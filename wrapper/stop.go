@@ -20,10 +20,7 @@ const (
 	maxRetries = 3
 )
 
-var (
-	errNotReady  = errors.New("the server was not ready")
-	errStateLost = errors.New("the server's state was lost; the next request starts it afresh")
-)
+var errNotReady = errors.New("the server was not ready")
 
 // failures is the record of a server that keeps ending before it has served a request.
 type failures struct {
@@ -74,8 +71,8 @@ func (s *Session) lose(l *link, cause error) {
 	case s.cfg.Overlay != nil:
 		cause = fmt.Errorf("%w\n%s", cause, s.cfg.Overlay.Advice())
 	case l.called && l.answered && (s.cfg.Policy == Keep || l.kept):
-		cause = fmt.Errorf("%w: %w", errStateLost, cause)
-		if !slices.ContainsFunc(s.requestsOn(l), func(r *request) bool { return r.real }) {
+		cause = fmt.Errorf("%w\nThe server's state was lost, and the next request starts it afresh", cause)
+		if !slices.ContainsFunc(s.requestsOn(l), func(r *request) bool { return reliesOnState(r.method) }) {
 			s.unreported = cause
 		}
 	}
@@ -90,6 +87,11 @@ func (s *Session) lose(l *link, cause error) {
 		}
 	}
 	s.end(l, cause)
+}
+
+// reliesOnState reports whether the answer to a request reaches someone who has to know of a loss of state.
+func reliesOnState(method string) bool {
+	return !isHandshake(method) && !IsList(method) && method != jsonrpc.SetLevel && method != jsonrpc.Listen && method != "completion/complete"
 }
 
 // retry starts over, if the server has been asked nothing but discovery and another way may work.
@@ -200,12 +202,9 @@ func (s *Session) end(l *link, cause error) {
 	if !l.ready {
 		close(l.prepared)
 	}
-	if l.overdue {
-		s.unlearnHabits(l)
-	}
 	for _, r := range s.requestsOn(l) {
 		if r.real {
-			s.fail(r, fmt.Errorf("the outcome of this %s is unknown, and it was not sent again: %w", r.method, cause))
+			s.fail(r, fmt.Errorf("the outcome of this %s is unknown: %w", r.method, cause))
 		} else {
 			s.failUnsent(r, r.msg, cause)
 		}

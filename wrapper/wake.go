@@ -8,18 +8,15 @@ import (
 	"slices"
 	"time"
 
-	"lazymcp/wrapper/catalog"
 	"lazymcp/wrapper/jsonrpc"
 )
 
 const (
 	forever = time.Duration(math.MaxInt64)
-	// settlePause lets a server act on what it was last told, such as its roots.
-	settlePause = 20 * time.Millisecond
-	// settleSlack is how late a server may be, beyond twice its usual time, before the wake goes on.
-	settleSlack = time.Second
 	// sideWait bounds the wait for answers that a call does not depend on.
 	sideWait = time.Second
+	// listPatience is how long anyone waits for pages that they did not ask for.
+	listPatience = 250 * time.Millisecond
 	// maxRelists bounds the wake of a server whose lists never hold still.
 	maxRelists = 3
 )
@@ -141,6 +138,9 @@ func (s *Session) prepare(l *link) {
 	if s.hello.initialized || len(s.given) > 0 || l.restart {
 		s.settleAndList(l)
 	}
+	if l.restart && l.unlisted != nil {
+		s.end(l, l.withStderr(l.unlisted))
+	}
 	s.await(l, sideWait, func() bool { return pending == 0 })
 	if !l.over {
 		s.resume(l, &pending)
@@ -151,10 +151,9 @@ func (s *Session) prepare(l *link) {
 // settleAndList waits for the server to do what it does unprompted, and fetches its lists.
 func (s *Session) settleAndList(l *link) {
 	client := s.hello.client
-	expected := s.recordingFor(client).Habits
 	replies := map[string]jsonrpc.Message{}
 	for range maxRelists {
-		s.settle(l, expected)
+		s.settle(l)
 		before := l.habits
 		s.fetchLists(l, replies)
 		if l.habits == before || l.over {
@@ -165,18 +164,6 @@ func (s *Session) settleAndList(l *link) {
 		if !l.over {
 			s.recordList(l, client, method, replies[method], l.lists[method])
 		}
-	}
-}
-
-// settle gives a server the time that it would have had between a client's start and its first call.
-func (s *Session) settle(l *link, expected catalog.Habits) {
-	settled := func() bool { return l.used || l.habits.Cover(expected) && !s.asking(l) }
-	if !l.overdue && !s.await(l, 2*expected.Delay+settleSlack, settled) && !l.over {
-		s.cfg.Log.Printf("went on without waiting longer for it to settle")
-		l.overdue = true
-	}
-	if !l.stirred.IsZero() {
-		s.await(l, settlePause-time.Since(l.stirred), func() bool { return false })
 	}
 }
 
@@ -198,13 +185,16 @@ func (s *Session) fetchLists(l *link, replies map[string]jsonrpc.Message) {
 		s.fetch(l, s.listRequest(list.Method), func(first jsonrpc.Message, pages []string) {
 			*count--
 			replies[list.Method], l.lists[list.Method] = first, pages
+			if list.Method == jsonrpc.ListTools {
+				l.unlisted = failureOf(first)
+			}
 			if l.ready && l == s.link {
 				s.compareList(l, list)
 			}
 		})
 	}
 	s.await(l, forever, func() bool { return pending == 0 })
-	s.await(l, sideWait, func() bool { return data == 0 })
+	s.await(l, listPatience, func() bool { return data == 0 })
 }
 
 // promote makes a prepared server the current one.
@@ -223,35 +213,4 @@ func (s *Session) promote(l *link) {
 	s.watchIdle(l)
 	s.publishSoon()
 	s.release()
-}
-
-// noteHabit counts something that a server did unprompted, and records it for later wakes.
-func (s *Session) noteHabit(l *link, method string) {
-	if l.used && !l.overdue {
-		return
-	}
-	l.stirred = time.Now()
-	if method == jsonrpc.ListRoots {
-		l.habits.Roots = true
-	} else {
-		l.habits.Changes++
-	}
-	if since := l.since(); !since.IsZero() {
-		l.habits.Delay = l.stirred.Sub(since)
-	}
-	// What goes on for longer than this is no part of starting.
-	client := s.hello.client
-	if rec := s.recordingFor(client); !l.used && !rec.Habits.Cover(l.habits) && l.habits.Delay < listOnlyIdle && client.Version != "" {
-		rec.Habits = l.habits
-		s.save(client, rec)
-	}
-}
-
-// unlearnHabits stops later wakes from waiting for what a server never did.
-func (s *Session) unlearnHabits(l *link) {
-	client := s.hello.client
-	if rec := s.recordingFor(client); !l.habits.Cover(rec.Habits) {
-		rec.Habits = l.habits
-		s.save(client, rec)
-	}
 }

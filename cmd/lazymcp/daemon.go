@@ -65,7 +65,7 @@ func clientCommand() *cobra.Command {
 		Use:     "client --name NAME",
 		Short:   "Connect stdin and stdout to one of the daemon's named servers",
 		Example: `  lazymcp client --name memory`,
-	}, func(socket string) error { return daemon.Client(socket, name, os.Stdin, os.Stdout) })
+	}, func(socket string) error { return daemon.Client(socket, name) })
 	cmd.Flags().StringVar(&name, "name", "", "the `name` in the server's file")
 	_ = cmd.MarkFlagRequired("name")
 	return cmd
@@ -94,7 +94,7 @@ says what to do with them.`,
 		return err
 	})
 	cmd.Flags().BoolVar(&graceful, "graceful", false, "connected clients keep their servers, and new ones get the new set")
-	cmd.Flags().BoolVar(&force, "force", false, "disconnect the clients of servers that changed")
+	cmd.Flags().BoolVar(&force, "force", false, "replace the servers that changed at once, failing their open calls")
 	cmd.MarkFlagsMutuallyExclusive("graceful", "force")
 	return cmd
 }

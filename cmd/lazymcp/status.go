@@ -39,7 +39,7 @@ func statusCommand() *cobra.Command {
 				return out.json(report)
 			}
 			printServers(out, report)
-			printDaemon(out, report.Daemon)
+			printDaemon(out, report.Daemon, socket)
 			return nil
 		},
 	}
@@ -82,9 +82,9 @@ func printServers(out output, report status.Report) {
 	out.line("Saved now: %s, against a process for every session.", bold(size(report.SavedBytes)))
 }
 
-func printDaemon(out output, d *status.Daemon) {
+func printDaemon(out output, d *status.Daemon, socket string) {
 	if d == nil {
-		out.line("No daemon is running; one starts when a shared server wakes.")
+		out.line("No daemon is running at %s.", cmp.Or(plain(socket), "the default socket; one starts when a shared server wakes"))
 		return
 	}
 	from := ""

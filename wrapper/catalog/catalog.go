@@ -34,6 +34,9 @@ type Habits struct {
 	Roots   bool          // asks for roots
 	Changes int           // how often it says that a list changed
 	Delay   time.Duration // from the handshake to the last of these
+
+	Doubtful bool // it was seen after a call, which may have caused it
+	Complete bool // it has been watched for long enough, with no call, to know that there is no more
 }
 
 // Cover reports whether h includes everything in other.
@@ -52,8 +55,9 @@ var errDamaged = errors.New("the catalog is damaged")
 
 // Encode returns the catalog as it is stored. The facets say what it was recorded for.
 func (c *Catalog) Encode(facets Facets) []byte {
-	body := fmt.Appendf(nil, `{"recorded":%d,"old":%t,"roots":%t,"changes":%d,"delayMs":%d,"facets":%s}`+"\n",
-		c.Recorded.Unix(), c.Old, c.Habits.Roots, c.Habits.Changes, c.Habits.Delay.Milliseconds(), facets.JSON())
+	body := fmt.Appendf(nil, `{"recorded":%d,"old":%t,"roots":%t,"changes":%d,"delayMs":%d,"doubtful":%t,"complete":%t,"facets":%s}`+"\n",
+		c.Recorded.Unix(), c.Old, c.Habits.Roots, c.Habits.Changes, c.Habits.Delay.Milliseconds(),
+		c.Habits.Doubtful, c.Habits.Complete, facets.JSON())
 	for _, method := range slices.Sorted(maps.Keys(c.Answers)) {
 		answer := c.Answers[method]
 		if answer.Error != "" {
@@ -80,6 +84,9 @@ func Decode(data []byte) (c *Catalog, facets string, err error) {
 		Roots:   gjson.Get(about, "roots").Bool(),
 		Changes: int(gjson.Get(about, "changes").Int()),
 		Delay:   time.Duration(gjson.Get(about, "delayMs").Int()) * time.Millisecond,
+
+		Doubtful: gjson.Get(about, "doubtful").Bool(),
+		Complete: gjson.Get(about, "complete").Bool(),
 	}
 	for line := range strings.Lines(body) {
 		method, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")

@@ -32,6 +32,7 @@ type Fact struct {
 type Launch struct {
 	// Server is the command line or URL. Its catalogs are kept together.
 	Server []string
+	Files  []Fact // the versions of its files
 	Facts  []Fact
 }
 
@@ -177,7 +178,7 @@ func Describe(differences []string) string {
 		}
 	}
 	if len(flags) > 0 {
-		text += " (if that does not matter to the server, add " + strings.Join(flags, " ") + ")"
+		text += " (if that is no credential and does not matter to the server, add " + strings.Join(flags, " ") + ")"
 	}
 	return text
 }

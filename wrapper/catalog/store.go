@@ -56,9 +56,14 @@ type Store struct {
 // Root returns the default folder for catalogs.
 func Root(dir state.Dir) string { return dir.Path(folder) }
 
-// Open returns the store for a launch. A strict store's catalogs do not expire.
+// Open returns the store for a launch. A strict store's catalogs neither expire nor depend on
+// the server's files, because an upgrade in place is just what they are there to catch.
 func Open(root string, salt Salt, launch Launch, strict bool) *Store {
-	return &Store{server: filepath.Join(root, salt.Hash(launch.Server...)), salt: salt, facts: launch.Facts, strict: strict}
+	facts := launch.Facts
+	if !strict {
+		facts = slices.Concat(launch.Files, facts)
+	}
+	return &Store{server: filepath.Join(root, salt.Hash(launch.Server...)), salt: salt, facts: facts, strict: strict}
 }
 
 func (s *Store) folder() string {

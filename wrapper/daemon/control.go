@@ -1,8 +1,10 @@
 package daemon
 
 import (
-	"errors"
 	"io"
+	"math"
+
+	"lazymcp/wrapper"
 )
 
 // ReloadMode says what a reload does about connected clients.
@@ -53,25 +55,23 @@ func Stop(socket string) (int, error) {
 	return answer.PID, err
 }
 
-// Client joins a client's stdio to one of a daemon's named servers, until either side ends.
-func Client(socket, name string, in io.Reader, out io.Writer) error {
-	c, _, err := open(socket, request{Op: opClient, Name: name})
+// Client serves one of a daemon's named servers on this process's stdin and stdout. It is a
+// session like any other, so it outlasts the daemon: open calls fail, and the next reconnects.
+func Client(socket, name string) error {
+	first, answer, err := open(socket, request{Op: opClient, Name: name})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = c.Close() }()
-	finished := make(chan struct{})
-	go func() {
-		if _, err := io.Copy(c, in); err == nil {
-			close(finished)
-		}
-		_ = c.CloseWrite()
-	}()
-	_, err = io.Copy(out, c.reader)
-	select {
-	case <-finished:
-		return err
-	default:
-		return errors.New("the daemon ended the session: it was stopped, or reloaded with --force")
-	}
+	return wrapper.ServeStdio(wrapper.Config{
+		Spec: wrapper.Spec{Name: name, Policy: answer.Policy, StartupTimeout: math.MaxInt64}, Stay: true,
+		Connect: func(wrapper.Start) (wrapper.Upstream, error) {
+			c := first
+			if first = nil; c == nil {
+				if c, _, err = open(socket, request{Op: opClient, Name: name}); err != nil {
+					return nil, err
+				}
+			}
+			return seat{conn: c}, nil
+		},
+	})
 }

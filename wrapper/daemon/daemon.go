@@ -182,7 +182,11 @@ func (d *daemon) serve(c *conn) {
 func (d *daemon) seat(c *conn, r request) error {
 	d.countSeat(1)
 	defer d.countSeat(-1)
-	seat, err := d.pool.Join(share.Want{Key: r.Key, Start: *r.Start, Local: wrapper.Local{Spec: *r.Spec, State: d.State}})
+	var seat wrapper.Upstream
+	var err error
+	withUmask(r.Umask, func(int) {
+		seat, err = d.pool.Join(share.Want{Key: r.Key, Start: *r.Start, Local: wrapper.Local{Spec: *r.Spec, State: d.State}})
+	})
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -50,7 +51,9 @@ func join(cfg wrapper.Config, start wrapper.Start, since time.Time) (*conn, repl
 	if slices.ContainsFunc(slices.Concat(spec.Env, spec.Args, []string{spec.Command, spec.Dir}), func(s string) bool { return !utf8.ValidString(s) }) {
 		return nil, reply{}, errors.New("its command line or environment is not UTF-8")
 	}
-	r := request{Op: opJoin, Key: cfg.Salt.Key(cfg.Sharing()), Spec: &spec, Start: &start}
+	r := request{Op: opJoin, Spec: &spec, Start: &start}
+	withUmask(0o077, func(own int) { r.Umask = own })
+	r.Key = cfg.Salt.Key(cfg.Sharing()) + " " + strconv.Itoa(r.Umask)
 	for attempt := 0; ; attempt++ {
 		c, err := reach(Socket(cfg.State), since)
 		if err != nil {
@@ -124,5 +127,5 @@ func (s seat) Stop(time.Duration) { _ = s.Close() }
 
 func (s seat) Relay(client io.Writer) error {
 	_ = jsonrpc.Copy(client, s.conn)
-	return wrapper.TryAgain(errors.New("the connection to the daemon was lost"))
+	return wrapper.TryAgain(errors.New("the daemon was stopped, killed or reloaded"))
 }

@@ -113,8 +113,8 @@ func (n *namedServers) disconnect() {
 	for c, client := range n.clients {
 		if n.current[client.server.spec.Name] != client.server {
 			closing.Go(func() {
-				client.session.Close(0, time.Second)
 				_ = c.Close()
+				client.session.Close(0, time.Second)
 			})
 		}
 	}
@@ -134,7 +134,7 @@ func (n *namedServers) serve(d *daemon, c *conn, name string) error {
 	if err != nil {
 		return err
 	}
-	_ = writeLine(c, reply{})
+	_ = writeLine(c, reply{Policy: cmp.Or(server.spec.Policy, wrapper.Keep)})
 	_ = wrapper.Serve(session, c, c)
 	n.mu.Lock()
 	defer n.mu.Unlock()

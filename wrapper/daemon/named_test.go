@@ -8,6 +8,7 @@ import (
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
 	"lazymcp/internal/testkit"
+	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 	"lazymcp/wrapper/status"
 )
@@ -84,12 +85,12 @@ func TestReload(t *testing.T) {
 	testkit.Equal(t, fresh.Call("env", "VERSION"), "edited2")
 
 	w.serverFile("edited", "shared", "3")
+	open := fresh.Begin(jsonrpc.CallTool, mcptest.Args("hold", "never"))
 	replaced := pid(fresh)
 	w.lazymcp(0, "1 unchanged", "reload", socket, "--force")
-	testkit.Eventually(t, "the old process and its client are gone", func() bool {
-		return !process.Alive(replaced) && strings.Contains(fresh.Stderr(), "reloaded")
-	})
-	testkit.Equal(t, w.client(socket, "edited").Call("env", "VERSION"), "edited3")
+	mcptest.WantError(t, fresh.Reply(open), "unknown", "reloaded")
+	testkit.Eventually(t, "the old process is gone", func() bool { return !process.Alive(replaced) })
+	testkit.Equal(t, fresh.Call("env", "VERSION"), "edited3")
 	testkit.Equal(t, pid(same), unchanged)
 }
 

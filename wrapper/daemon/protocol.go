@@ -26,15 +26,17 @@ type (
 		Key   string         `json:"key,omitempty"`
 		Spec  *wrapper.Spec  `json:"spec,omitempty"`
 		Start *wrapper.Start `json:"start,omitempty"`
+		Umask int            `json:"umask,omitempty"`
 
 		Name string     `json:"name,omitempty"`
 		Mode ReloadMode `json:"mode,omitempty"`
 	}
 	reply struct {
-		Error   string `json:"error,omitempty"`
-		Message string `json:"message,omitempty"`
-		PID     int    `json:"pid,omitempty"`
-		Info    *Info  `json:"info,omitempty"`
+		Error   string         `json:"error,omitempty"`
+		Message string         `json:"message,omitempty"`
+		PID     int            `json:"pid,omitempty"`
+		Policy  wrapper.Policy `json:"policy,omitempty"`
+		Info    *Info          `json:"info,omitempty"`
 	}
 )
 

@@ -277,3 +277,32 @@ func TestStatusCountsPrivateServersWithNoDaemon(t *testing.T) {
 	kill(t, asleep.Cmd.Process.Pid)
 	w.status("only the live session", func(r status.Report) bool { return len(r.Servers) == 1 })
 }
+
+func TestCrashShowsStderrOnlyToASoleCaller(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	a, b := w.pair()
+	open := b.Begin(jsonrpc.CallTool, mcptest.Args("hold", "never"))
+	w.server.Await(jsonrpc.CallTool, 3)
+	a.Refused("crash", "a's business", "exit status 7", "lazymcp logs")
+	testkit.Equal(t, strings.Contains(b.Reply(open).Line, "business"), false)
+}
+
+func TestSessionsLevelDoesNotSilenceALaterOne(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	a := w.open()
+	a.Result(jsonrpc.SetLevel, `"level":"error"`)
+	testkit.Equal(t, a.Call("level", ""), "error")
+	b := w.open()
+	testkit.Equal(t, b.Call("level", ""), "debug")
+	b.Close()
+	testkit.Eventually(t, "the level is a's again", func() bool { return a.Call("level", "") == "error" })
+}
+
+func TestFinishedTaskLeavesNoDoubt(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	a, b := w.pair()
+	a.Result(jsonrpc.CallTool, `"name":"task","task":{}`)
+	a.Result(jsonrpc.TaskResult, `"taskId":"t1"`)
+	b.Answer("elicitation/create", `{"by":"b"}`)
+	testkit.Equal(t, b.Call("ask", "elicitation/create"), `{"by":"b"}`)
+}

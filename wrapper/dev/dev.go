@@ -61,7 +61,7 @@ func (o *overlay) Answer(m jsonrpc.Message) string {
 	changes, err := o.session.Restart(o.Timeout)
 	text := o.describe(changes)
 	if err != nil {
-		text = "The restart failed, and a server that was running is untouched: " + err.Error()
+		text = "The restart failed, and nothing was changed: " + err.Error()
 	}
 	return result(m, fmt.Sprintf(`"content":[{"type":"text","text":%s}],"isError":%t`, jsonrpc.Quote(text), err != nil))
 }
@@ -98,7 +98,11 @@ func (o *overlay) Amend(request, reply jsonrpc.Message, down bool) string {
 		reply = jsonrpc.Parse(result(request, `"protocolVersion":`+jsonrpc.Quote(request.Param("protocolVersion").Str)+
 			`,"serverInfo":{"name":"lazymcp dev","version":`+jsonrpc.Quote(build.Version)+`},"instructions":`+
 			jsonrpc.Quote(gjson.Get(reply.Error, "message").Str)))
-	case wrapper.IsList(method) && absent:
+	case wrapper.IsList(method) && absent, method == jsonrpc.ListTools && reply.Error != "" && request.Param("cursor").Str == "":
+		// However broken the server is, the way to restart it stays listed.
+		if !absent {
+			go fmt.Fprintln(o.stderr, "lazymcp: the server failed to list its tools:", reply.Clone().Error)
+		}
 		reply = jsonrpc.Parse(result(request, `"`+wrapper.ItemsOf(method)+`":[]`))
 	}
 	switch {

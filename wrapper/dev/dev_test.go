@@ -135,3 +135,13 @@ func TestClashIsReported(t *testing.T) {
 	c.WantTools("a " + restart)
 	testkit.Eventually(t, "stderr names the clash", func() bool { return strings.Contains(c.Stderr(), "--tool-name") })
 }
+
+func TestServerThatCannotListItsToolsIsNotSwappedIn(t *testing.T) {
+	c, server := start(t, mock.Script{ListError: jsonrpc.CodeInternal})
+	c.Open()
+	c.WantTools(restart)
+	wantFailure(t, c, "failed to list its tools")
+	server.Set(mock.Script{})
+	c.Call(restart, "")
+	c.WantTools("echo " + restart)
+}

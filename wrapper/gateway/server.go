@@ -63,7 +63,7 @@ func (s *server) newSession() {
 	spec := g.config.spec(s.entry)
 	spec.Strict = s.strict
 	cfg := wrapper.Prepare(spec, g.state, nil)
-	cfg.Store, cfg.Refresh, cfg.Permit = s.store, s.refresh, nil
+	cfg.Store, cfg.Refresh, cfg.Permit = s.store, s.refresh+", or set dynamicTools", nil
 	// The session knows the gateway as its client, and the rules are those of the real one.
 	if g.clientName == "claude-code" {
 		cfg.Permit = func(catalog.Client) error {

@@ -78,7 +78,10 @@ func Start(c Command) (*Process, error) {
 	go func() {
 		p.status = p.wait()
 		close(p.exited)
-		p.beginStop(unaskedGrace)
+		// A launcher may leave its child to serve. Then the end of stdout is the end of the server.
+		if p.status != Success || !p.handedOver() {
+			p.beginStop(unaskedGrace)
+		}
 	}()
 	return p, nil
 }

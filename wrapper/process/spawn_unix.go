@@ -24,6 +24,7 @@ type child struct {
 	pid                   int
 	stdin, stdout, stderr *pipe
 	inputBell, outputBell ends
+	streams               [2]int // the descriptors of stdin and stdout
 	watcher               *watcher
 	tree                  *tree
 }
@@ -46,6 +47,7 @@ func (ch *child) spawn(path string, c Command, k *container) error {
 		closeAll(in.w, out.r, errs.r, ch.inputBell.r, ch.inputBell.w, ch.outputBell.r, ch.outputBell.w)
 		return err
 	}
+	ch.streams = [2]int{in.w, out.r}
 	ch.stdin = newPipe(in.w, ch.inputBell.r)
 	ch.stdout = newPipe(out.r, ch.outputBell.r)
 	ch.stderr = newPipe(errs.r, ch.outputBell.r)
@@ -77,6 +79,13 @@ func (ch *child) wait() string {
 		return "signal: " + status.Signal().String()
 	}
 	return "exit status " + strconv.Itoa(status.ExitStatus())
+}
+
+// handedOver reports whether some process still has the other ends of both stdin and stdout.
+func (ch *child) handedOver() bool {
+	input := [1]unix.PollFd{{Fd: int32(ch.streams[0]), Events: unix.POLLOUT}}
+	_, _ = unix.Poll(input[:], 0)
+	return input[0].Revents&^unix.POLLOUT == 0 && hasWriter(ch.streams[1])
 }
 
 func reap(pid int) (status syscall.WaitStatus) {

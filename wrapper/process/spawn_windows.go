@@ -119,6 +119,9 @@ func environmentBlock(env []string) *uint16 {
 	return &utf16.Encode([]rune(strings.Join(env, "\x00") + "\x00\x00"))[0]
 }
 
+// handedOver is false here, where launchers wait for their children.
+func (ch *child) handedOver() bool { return false }
+
 func (ch *child) wait() string {
 	defer closeHandle(ch.handle)
 	var code uint32

@@ -87,6 +87,11 @@ func (m *server) observe(c *call, number int, msg jsonrpc.Message) jsonrpc.Messa
 			}
 		}
 		return jsonrpc.Parse(jsonrpc.Replace(msg.Line, "result.tasks", "["+strings.Join(own, ",")+"]"))
+	case strings.HasPrefix(c.msg.Method, "tasks/"):
+		status := gjson.Get(msg.Result, "status").Str
+		if task := m.tasks[c.msg.Param("taskId").Str]; task != nil {
+			task.finished = task.finished || c.msg.Method == jsonrpc.TaskResult || status == "completed" || status == "failed" || status == "cancelled"
+		}
 	case c.mayLinger:
 		kind, task := wrapper.Outcome(msg.Result)
 		if task.Exists() {
@@ -144,7 +149,7 @@ func (m *server) notification(msg jsonrpc.Message) {
 	default:
 		// A log line can say what a session is doing, so it goes by the rule for questions.
 		s := m.owner(msg)
-		if s == nil || msg.Method == jsonrpc.LogMessage && jsonrpc.Severity(msg.Param("level").Str)+1 < s.level {
+		if s == nil || msg.Method == jsonrpc.LogMessage && max(jsonrpc.Severity(msg.Param("level").Str), 0) < s.level {
 			return
 		}
 		s.send(msg.Line)

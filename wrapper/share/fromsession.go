@@ -91,8 +91,9 @@ func (s *seat) adapt(c *call, msg jsonrpc.Message) jsonrpc.Message {
 	case jsonrpc.SetLevel:
 		c.real = false
 		if level := jsonrpc.Severity(msg.Param("level").Str); level >= 0 {
-			s.level = level + 1
-			return jsonrpc.Parse(jsonrpc.Replace(msg.Line, "params.level", jsonrpc.Quote(jsonrpc.Levels[m.lowestLevel()-1])))
+			s.level = level
+			m.level = m.lowestLevel()
+			return jsonrpc.Parse(jsonrpc.Replace(msg.Line, "params.level", m.level))
 		}
 	case jsonrpc.Subscribe:
 		c.msg = msg.Clone()
@@ -109,23 +110,33 @@ func (s *seat) adapt(c *call, msg jsonrpc.Message) jsonrpc.Message {
 	case jsonrpc.ListTasks:
 		c.msg = msg.Clone()
 	default:
-		if task := m.tasks[msg.Param("taskId").Str]; strings.HasPrefix(msg.Method, "tasks/") && task != nil && task.seat != s {
-			s.refuse(msg.ID, jsonrpc.CodeInvalidParams, "task not found")
-			return jsonrpc.Message{}
+		if id := msg.Param("taskId"); id.Exists() && strings.HasPrefix(msg.Method, "tasks/") {
+			if task := m.tasks[id.Str]; task == nil || task.seat != s {
+				s.refuse(msg.ID, jsonrpc.CodeInvalidParams, "task not found")
+				return jsonrpc.Message{}
+			}
+			c.msg = msg.Clone()
 		}
 	}
 	return msg
 }
 
-// lowestLevel is what the server has to log for every session to get what it asked for.
-func (m *server) lowestLevel() int {
-	lowest := len(jsonrpc.Levels)
+// lowestLevel is what the server has to log, as JSON, for every session to get what it wants.
+func (m *server) lowestLevel() string {
+	lowest := len(jsonrpc.Levels) - 1
 	for _, s := range m.seats {
-		if s.level > 0 {
-			lowest = min(lowest, s.level)
-		}
+		lowest = min(lowest, s.level)
 	}
-	return lowest
+	return jsonrpc.Quote(jsonrpc.Levels[lowest])
+}
+
+// renewLevel is for when sessions come and go, so that one's level does not silence another.
+func (m *server) renewLevel() {
+	if lowest := m.lowestLevel(); m.level != "" && m.level != lowest {
+		_, id := m.newID()
+		m.level = lowest
+		m.out.Put(jsonrpc.NewRequest(id, jsonrpc.SetLevel, `{"level":`+lowest+`}`))
+	}
 }
 
 // cancel translates a cancellation. One for an id that is not open is dropped: on the

@@ -66,6 +66,7 @@ func (s *seat) finishHandshake(msg jsonrpc.Message) {
 		m.out.Put(msg.Line)
 	}
 	s.initialized = true
+	m.renewLevel()
 	for _, line := range m.early {
 		s.send(line)
 	}

@@ -19,8 +19,8 @@ const (
 	// turn, up to maxWaiting bytes, so that a flood from one session cannot bury the others.
 	maxOpen    = 256
 	maxWaiting = 2 * jsonrpc.MaxMessage
-	// maxAbandoned bounds the memory spent on cancelled calls that the server never answers.
-	maxAbandoned = 4096
+	// abandonedFor is how long a server may still be at work on a cancelled call, which it need never answer.
+	abandonedFor = 5 * time.Minute
 )
 
 // seat is one session's place at a shared process. It is a wrapper.Upstream.
@@ -37,7 +37,7 @@ type seat struct {
 	calls               map[string]int // the server's id for each of the session's
 	waiting             []jsonrpc.Message
 	waitingBytes        int
-	level               int // the index in levels, plus one; 0 until the session sets it
+	level               int // the index in jsonrpc.Levels of the lowest that it wants
 	subscriptions       map[string]bool
 	listens             map[string]jsonrpc.Message // for list changes only, by raw id
 }
@@ -138,6 +138,13 @@ func (s *seat) leave() {
 		s.abandon(id)
 		m.out.Put(jsonrpc.NewNotification(jsonrpc.Cancelled, `{"requestId":`+strconv.Itoa(id)+`,"reason":"the session ended"}`))
 	}
+	maps.DeleteFunc(m.tasks, func(_ string, c *call) bool {
+		if c.seat == s && !c.finished {
+			m.abandoned[c.number] = abandoned{s, time.Now()}
+		}
+		return c.seat == s
+	})
+	m.renewLevel()
 	for uri := range s.subscriptions {
 		if !m.subscribed(uri) {
 			_, id := m.newID()
@@ -158,10 +165,11 @@ func (s *seat) abandon(id int) {
 	c := m.calls[id]
 	delete(m.calls, id)
 	delete(s.calls, c.id)
-	if c.real && len(m.abandoned) < maxAbandoned {
-		m.abandoned[id] = s
-	} else if c.real {
-		m.forgetful = true
+	if c.real {
+		m.abandoned[id] = abandoned{s, time.Now()}
+	}
+	if id%1024 == 0 {
+		m.forgetAbandoned()
 	}
 }
 

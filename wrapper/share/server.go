@@ -3,8 +3,10 @@ package share
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,17 +36,25 @@ type server struct {
 	early             []string // the list changes that it announced before its first real request
 	stream            int      // the id of the one stream of list changes, which serves all the sessions
 
+	level string // the last that it was sent, as JSON
+
 	nextID    int
 	calls     map[int]*call
 	questions map[string]*seat // by the server's raw id
 	tasks     map[string]*call
 	// abandoned holds cancelled calls, on which the server may still be working.
-	abandoned map[int]*seat
-	forgetful bool // there were too many of them to keep
+	abandoned map[int]abandoned
+	// untimely marks a server that has spoken with no call open, so that an open one proves nothing.
+	untimely bool
 
 	firstCaller *seat
 	manyCallers bool
 	lastCall    time.Time
+}
+
+type abandoned struct {
+	seat *seat
+	at   time.Time
 }
 
 // call is a session's request, under an id that is unique on the server.
@@ -57,13 +67,14 @@ type call struct {
 	// msg is kept where the answer cannot be handled without it.
 	msg       jsonrpc.Message
 	mayLinger bool
+	finished  bool // its task
 }
 
 func newServer(want Want, upstream wrapper.Upstream) *server {
 	return &server{
 		key: want.Key, group: want.Group, upstream: upstream, out: jsonrpc.NewOutbox(upstream), stray: want.Local.Strays(), linger: want.Linger,
 		prober: want.Start.Probe, client: want.Start.Client,
-		calls: map[int]*call{}, questions: map[string]*seat{}, tasks: map[string]*call{}, abandoned: map[int]*seat{},
+		calls: map[int]*call{}, questions: map[string]*seat{}, tasks: map[string]*call{}, abandoned: map[int]abandoned{},
 	}
 }
 
@@ -109,7 +120,12 @@ func (m *server) end(cause error) {
 	for _, s := range slices.Clone(m.seats) {
 		// A session is not to blame if another one's probe killed the server.
 		innocent := m.probe.sent && !s.probed && m.initialize.reply.Result == "" && m.probe.reply.Result == ""
-		s.dismiss(cause, innocent || errors.Is(cause, wrapper.ErrTryAgain))
+		reason := cause
+		// Servers print what they were asked, so their last words are only for the one who asked.
+		if text, _, cut := strings.Cut(cause.Error(), wrapper.StderrMark); cut && m.firstCaller != nil && (m.manyCallers || m.firstCaller != s) {
+			reason = errors.New(text + "; `lazymcp logs` has its stderr")
+		}
+		s.dismiss(reason, innocent || errors.Is(cause, wrapper.ErrTryAgain))
 	}
 	go m.upstream.Stop(wrapper.StopGrace)
 }
@@ -155,11 +171,8 @@ func (m *server) owner(msg jsonrpc.Message) *seat {
 			return present(c.seat)
 		}
 	}
-	if !m.manyCallers {
-		if m.firstCaller == nil && len(m.seats) == 1 {
-			return m.seats[0]
-		}
-		return present(m.firstCaller)
+	if m.firstCaller == nil && len(m.seats) == 1 {
+		return m.seats[0]
 	}
 	suspects := map[*seat]bool{}
 	for _, c := range m.calls {
@@ -168,17 +181,28 @@ func (m *server) owner(msg jsonrpc.Message) *seat {
 		}
 	}
 	for _, c := range m.tasks {
-		suspects[c.seat] = true
+		if !c.finished {
+			suspects[c.seat] = true
+		}
 	}
-	for _, s := range m.abandoned {
-		suspects[s] = true
+	m.forgetAbandoned()
+	for _, a := range m.abandoned {
+		suspects[a.seat] = true
 	}
-	if len(suspects) == 1 && !m.forgetful {
+	m.untimely = m.untimely || len(suspects) == 0 && m.firstCaller != nil
+	if !m.manyCallers {
+		return present(m.firstCaller)
+	}
+	if len(suspects) == 1 && !m.untimely {
 		for s := range suspects {
 			return present(s)
 		}
 	}
 	return nil
+}
+
+func (m *server) forgetAbandoned() {
+	maps.DeleteFunc(m.abandoned, func(_ int, a abandoned) bool { return time.Since(a.at) > abandonedFor })
 }
 
 func present(s *seat) *seat {

@@ -21,6 +21,8 @@ type Script struct {
 
 	Tools        []string // raw definitions; nil is one tool, echo. Every tool in tools.go can be called.
 	PageSize     int      // cursors are good for one process only
+	PageGate     string   // pages after the first wait for this file
+	EmptyCursor  bool     // the last page has an empty nextCursor
 	ListError    int      // the code that tools/list fails with
 	Capabilities string   // raw, in place of the usual ones
 	Instructions string
@@ -32,5 +34,6 @@ type Script struct {
 	Banner   string        // printed on stdout before each message
 	Framed   bool          // with Content-Length headers
 	AskRoots bool          // after the handshake; the roots tool then reports the answer
+	LateGate string        // it does that when this file exists
 	LateTool time.Duration // after the handshake it adds the tool "late", and says so
 }

@@ -174,8 +174,9 @@ func (s *server) begin() {
 			s.roots = reply.Result + reply.Error
 		}()
 	}
-	if s.LateTool > 0 {
+	if s.LateTool > 0 || s.LateGate != "" {
 		time.AfterFunc(s.LateTool, func() {
+			s.waitFor(s.LateGate, nil)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.addTool("late")
@@ -244,7 +245,13 @@ func (s *server) listTools(m jsonrpc.Message) {
 		s.refuse(m, cmp.Or(s.ListError, jsonrpc.CodeInvalidParams))
 		return
 	}
+	if from > 0 {
+		s.waitFor(s.PageGate, nil)
+	}
 	to, more := len(s.Tools), ""
+	if s.EmptyCursor {
+		more = `,"nextCursor":""`
+	}
 	if s.PageSize > 0 && from+s.PageSize < to {
 		to = from + s.PageSize
 		more = `,"nextCursor":"` + prefix + strconv.Itoa(to) + `"`
