@@ -75,7 +75,7 @@ func decode(data []byte) []byte {
 // blankExtras overwrites comments and trailing commas, keeping line numbers. A library
 // does this for client files, but the runtime links none.
 func blankExtras(data []byte) error {
-	depth, comma := 0, -1
+	depth, comma, afterValue := 0, -1, false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; c {
 		case ' ', '\t', '\r', '\n':
@@ -97,8 +97,10 @@ func blankExtras(data []byte) error {
 				}
 			}
 		case ',':
-			comma = i
-			continue
+			if afterValue {
+				comma, afterValue = i, false
+				continue
+			}
 		case '{', '[':
 			if depth++; depth > maxDepth {
 				return errors.New("the file is nested deeper than the limit of 1,000 levels")
@@ -108,7 +110,7 @@ func blankExtras(data []byte) error {
 				data[comma] = ' '
 			}
 		}
-		comma = -1
+		comma, afterValue = -1, i >= len(data) || !strings.Contains("{[,", string(data[i]))
 	}
 	return nil
 }

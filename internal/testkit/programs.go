@@ -2,6 +2,7 @@
 package testkit
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -54,12 +55,20 @@ func Build(pkg string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = lock.Unlock() }()
-	cmd := exec.Command("go", "build", buildFlag, "-ldflags=-s -w", "-o", path, "./"+pkg)
+	cmd := exec.Command("go", "build", buildFlag, "-ldflags=-s -w", "-o", path+".built", "./"+pkg)
 	cmd.Dir = Root()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)
 	}
-	return path, nil
+	// Go touches a program even when it is up to date, and a touched server misses its catalog.
+	fresh, err := os.ReadFile(path + ".built")
+	if current, _ := os.ReadFile(path); err != nil || bytes.Equal(current, fresh) {
+		return path, err
+	}
+	if err := os.WriteFile(path+".new", fresh, 0o755); err != nil {
+		return "", err
+	}
+	return path, os.Rename(path+".new", path)
 }
 
 // Home is a throwaway home directory.
