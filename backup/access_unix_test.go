@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"lazymcp/internal/state"
 	"lazymcp/internal/testkit"
 )
 
@@ -37,5 +38,26 @@ func TestReplaceRefusesToBreakHardLinks(t *testing.T) {
 	must(t, os.Link(path, path+"2"))
 	if err := Replace(path, "old", "new"); err == nil || !strings.Contains(err.Error(), "hard links") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRootStaysOutOfAnotherUsersHome(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("it needs root")
+	}
+	home := string(testkit.NewHome(t))
+	must(t, os.Chown(home, 1234, 1234))
+	_, err := Lock(state.In(home))
+	if _, absent := os.Stat(string(state.In(home))); err == nil || absent == nil {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnOwnerOrGroupThatCannotBeKeptIsFoundBeforehand(t *testing.T) {
+	file := &syscall.Stat_t{Uid: 7, Gid: 8}
+	must(t, ownable(file, 7, []int{7, 8}))
+	must(t, ownable(file, 0, nil))
+	if ownable(file, 7, []int{7}) == nil || ownable(file, 9, []int{8}) == nil {
+		t.Error("it would fail only when it is written")
 	}
 }

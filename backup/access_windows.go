@@ -26,4 +26,4 @@ func copyAccess(from string, to *os.File) error {
 	return windows.SetNamedSecurityInfo(to.Name(), windows.SE_FILE_OBJECT, what, nil, nil, list, nil)
 }
 
-func refuseSudo(string) error { return nil }
+func refuseRoot(string) error { return nil }

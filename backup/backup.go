@@ -25,12 +25,14 @@ const (
 	// abandoned is the age at which Claude Code takes over its own lock.
 	abandoned = 15 * time.Second
 	retry     = 20 * time.Millisecond
+	// quietTries outlast a usual write by Claude Code.
+	quietTries = 15
 )
 
 // Lock keeps other lazymcp commands from writing configs, snapshots or the record.
 // The system releases it if the process dies.
 func Lock(dir state.Dir) (unlock func(), err error) {
-	if err := refuseSudo(filepath.Dir(string(dir))); err != nil {
+	if err := refuseRoot(filepath.Dir(string(dir))); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(string(dir), 0o700); err != nil {
@@ -48,10 +50,13 @@ func Lock(dir state.Dir) (unlock func(), err error) {
 }
 
 // LockBeside takes the lock that Claude Code holds while it writes a file: a folder
-// beside the path, even where that is a link.
-func LockBeside(path string) (unlock func(), err error) {
+// beside the path, even where that is a link. It calls waiting, if given, if that takes a while.
+func LockBeside(path string, waiting func(lock string)) (unlock func(), err error) {
 	lock := path + ".lock"
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(retry) {
+	for tries, deadline := 0, time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(retry) {
+		if tries++; tries == quietTries && waiting != nil {
+			waiting(lock)
+		}
 		if err := os.Mkdir(lock, 0o700); err == nil {
 			return func() { _ = os.Remove(lock) }, nil
 		} else if !errors.Is(err, fs.ErrExist) {

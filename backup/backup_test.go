@@ -59,7 +59,7 @@ func TestReadsFormat1(t *testing.T) {
 	}
 	record, err := LoadRecord(dir)
 	must(t, err)
-	if f := record.Files["/a"]; f.Client != "codex" || !f.Project || !f.Passed || f.Entries["x"] != (EntryRecord{Skipped, "idle", true}) {
+	if f := record.Files["/a"]; f.Client != "codex" || !f.Project || !f.Passed || f.Entries["x"] != (EntryRecord{Choice: Skipped, Policy: "idle", EmptyArgs: true}) {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -81,7 +81,7 @@ func TestTakesOverAnAbandonedLock(t *testing.T) {
 	path := testkit.NewHome(t).Write(t, "config", "")
 	must(t, os.Mkdir(path+".lock", 0o700))
 	must(t, os.Chtimes(path+".lock", time.Time{}, time.Now().Add(-time.Hour)))
-	unlock, err := LockBeside(path)
+	unlock, err := LockBeside(path, nil)
 	must(t, err)
 	unlock()
 	if _, err := os.Stat(path + ".lock"); err == nil {

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,10 +11,11 @@ import (
 	"lazymcp/internal/state"
 )
 
-// Record is what setup remembers. It holds names and choices, and no command line or secret.
+// Record is what setup remembers. It holds names, choices and salted hashes, and no command line or secret.
 // Entries can be unwrapped without it.
 type Record struct {
 	Version int                    `json:"version"`
+	Salt    string                 `json:"salt"`
 	Files   map[string]*FileRecord `json:"files"` // by path
 
 	path, saved string
@@ -23,6 +25,8 @@ type Record struct {
 type FileRecord struct {
 	Client  string `json:"client"`
 	Project bool   `json:"project,omitempty"`
+	// Edited says that setup has written to the file, so it may point at the runtime whatever was done since.
+	Edited bool `json:"edited,omitempty"`
 	// Passed says that the file was left out or uninstalled, so update leaves it alone.
 	Passed  bool                   `json:"passed,omitempty"`
 	Entries map[string]EntryRecord `json:"entries,omitempty"`
@@ -42,6 +46,8 @@ const (
 type EntryRecord struct {
 	Choice Choice `json:"choice,omitempty"`
 	Policy string `json:"policy,omitempty"`
+	// Server is a salted hash of the server that was wrapped. Policy and NoLogin hold for no other.
+	Server string `json:"server,omitempty"`
 	// EmptyArgs tells an args that was empty from one that was absent.
 	EmptyArgs bool `json:"emptyArgs,omitempty"`
 	// NoLogin is the user's word that the client has no login for a remote entry.
@@ -50,7 +56,7 @@ type EntryRecord struct {
 
 // LoadRecord reads the record, which is empty before the first setup.
 func LoadRecord(dir state.Dir) (*Record, error) {
-	r := &Record{Version: version, path: dir.Path("setup.json")}
+	r := &Record{Version: version, Salt: rand.Text(), path: dir.Path("setup.json")}
 	data, err := os.ReadFile(r.path)
 	if err == nil {
 		err = json.Unmarshal(data, r)

@@ -36,6 +36,9 @@ type Client struct {
 	Overwrites    []string
 }
 
+// Other is the id of the client that stands for any that has a file of the common shape.
+const Other = "other"
+
 // Scope says whose a file is.
 type Scope string
 
@@ -68,6 +71,7 @@ type Exception struct {
 type Recipe struct {
 	Match    []string
 	Env      string
+	Since    string
 	Policy   string
 	AnyDir   bool `toml:"any_dir"`
 	Reason   string

@@ -53,10 +53,10 @@ func (p *Plan) Apply() (*Outcome, error) {
 	// A watch that planned in the middle of an uninstall took it for a client's reversal.
 	for _, it := range p.Items() {
 		if p.Request.Mode == Update && it.Action() == Wrap {
-			*it = *p.decide(it.Entry, record.Files[it.File.Path])
+			*it = *p.decide(it.Entry, record)
 		}
 	}
-	outcome := &Outcome{Installed: p.Installs()}
+	outcome := &Outcome{Installed: p.Installs(), Failures: p.halfEdited()}
 	// The programs come first, so that no entry ever points at nothing.
 	if outcome.Installed {
 		if err := p.Programs.Install(); err != nil {
@@ -100,9 +100,10 @@ func (p *Plan) applyFile(file *FilePlan, record *backup.Record, outcome *Outcome
 	if changes := file.wanted(); len(changes) > 0 {
 		// What undo needs is on disk before the edit, in case we are killed between the two.
 		known := recordOf(record, file.File)
-		known.Passed = known.Passed && p.Request.Mode != Setup
+		known.Edited, known.Passed = true, known.Passed && p.Request.Mode != Setup
 		for _, it := range changes {
-			if entry := known.Entries[it.Key()]; it.Action() == Wrap {
+			if entry, _ := recall(record, it.Entry); it.Action() == Wrap {
+				entry.Server = serverHash(record, it.Entry)
 				entry.EmptyArgs = len(it.Server) == 1 && it.Node.Get(document.ArgsKey) != nil
 				entry.NoLogin = it.noLogin // or the service's watch would unwrap it
 				known.Entries[it.Key()] = entry
@@ -111,7 +112,7 @@ func (p *Plan) applyFile(file *FilePlan, record *backup.Record, outcome *Outcome
 		if err := record.Save(); err != nil {
 			return fmt.Errorf("cannot record the change: %w", err)
 		}
-		err := rewrite(p.Programs.State, file.File, string(p.Request.Mode), func(text string) (edited string, err error) {
+		err := rewrite(p.Programs.State, file.File, string(p.Request.Mode), p.Waiting, func(text string) (edited string, err error) {
 			edited, done, stale, err = file.edit(text, changes, known)
 			return edited, err
 		})
@@ -166,9 +167,9 @@ func (f *FilePlan) edit(text string, changes []*Item, known *backup.FileRecord) 
 
 // rewrite snapshots a file and replaces it with what edit makes of its text,
 // starting over if it changes in between. The caller holds setup's lock.
-func rewrite(dir state.Dir, file *scanner.File, before string, edit func(text string) (string, error)) (err error) {
+func rewrite(dir state.Dir, file *scanner.File, before string, waiting func(lock string), edit func(text string) (string, error)) (err error) {
 	if file.Location.Lock {
-		unlock, err := backup.LockBeside(file.Path)
+		unlock, err := backup.LockBeside(file.Path, waiting)
 		if err != nil {
 			return err
 		}
@@ -210,13 +211,15 @@ func (p *Plan) remember(file *FilePlan, record *backup.Record, stale []*Item) {
 		entries = known.Entries
 	}
 	for _, it := range file.Items {
-		entry := known.Entries[it.Key()]
+		entry, _ := recall(record, it.Entry)
 		switch {
-		case slices.Contains(stale, it):
+		case slices.Contains(stale, it), it.inherits():
+			entry = known.Entries[it.Key()]
 		case whole && it.choice != backup.Skipped:
 			entry = backup.EntryRecord{}
 		case it.Prefix != nil:
 			entry.Choice, entry.Policy, entry.NoLogin = it.choice, "", it.noLogin
+			entry.Server = serverHash(record, it.Entry)
 			if it.Policy != it.byRecipe() {
 				entry.Policy = string(it.Policy)
 			}

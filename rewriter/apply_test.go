@@ -82,7 +82,7 @@ func TestAFileThatBrokeSinceTheScanIsNotWritten(t *testing.T) {
 func TestStartsOverWhenAClientWritesBeforeTheRename(t *testing.T) {
 	home := newHome(t)
 	path := home.Write(t, "config", "first")
-	err := rewrite(state.In(string(home)), &scanner.File{Path: path}, "setup", func(text string) (string, error) {
+	err := rewrite(state.In(string(home)), &scanner.File{Path: path}, "setup", nil, func(text string) (string, error) {
 		if text == "first" {
 			home.Write(t, "config", "later")
 		}
@@ -108,7 +108,7 @@ func TestNoUpdateIsLostBesideClaudeCodeAndASecondSetup(t *testing.T) {
 		})
 	}
 	for range writes {
-		unlock, err := backup.LockBeside(path)
+		unlock, err := backup.LockBeside(path, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

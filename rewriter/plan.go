@@ -3,6 +3,7 @@
 package rewriter
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,6 +58,8 @@ type Plan struct {
 	Service  service.Service
 	// Files are those that the request covers.
 	Files []*FilePlan
+	// Waiting, if set, is told of a client's lock that holds up an edit.
+	Waiting func(lock string)
 
 	port func() (int, error) // for new remote entries
 }
@@ -75,8 +78,8 @@ func NewPlan(m scanner.Machine, programs service.Programs, request Request) (*Pl
 	}
 	wanted := scanner.Request{Configs: request.Configs, Projects: request.Projects}
 	for _, path := range slices.Sorted(maps.Keys(record.Files)) {
-		// A file that was passed over is known only while the client's own paths lead to it.
-		if file := record.Files[path]; !file.Passed {
+		// One that was never edited and is not wanted is read only while the usual paths lead to it.
+		if file := record.Files[path]; file.Edited || !file.Passed && !file.Project {
 			wanted.Known = append(wanted.Known, scanner.Known{Path: path, Client: file.Client, Project: file.Project})
 		}
 	}
@@ -93,7 +96,7 @@ func NewPlan(m scanner.Machine, programs service.Programs, request Request) (*Pl
 		part := &FilePlan{File: file}
 		for _, entry := range file.Entries {
 			if entry.Remote() || !request.OnlyRemote {
-				part.Items = append(part.Items, p.decide(entry, record.Files[file.Path]))
+				part.Items = append(part.Items, p.decide(entry, record))
 			}
 		}
 		p.Files = append(p.Files, part)
@@ -105,7 +108,26 @@ func NewPlan(m scanner.Machine, programs service.Programs, request Request) (*Pl
 }
 
 func (r Request) covers(file *scanner.File) bool {
-	return (file.Named || len(r.Configs)+len(r.Projects) == 0) && (len(r.Clients) == 0 || slices.Contains(r.Clients, file.Client.ID))
+	return (file.Named || len(r.Configs)+len(r.Projects) == 0) && (len(r.Clients) == 0 ||
+		slices.ContainsFunc(file.Clients(), func(client *configs.Client) bool { return slices.Contains(r.Clients, client.ID) }))
+}
+
+// Looked lists the places that the request covers, whether or not they exist.
+func (p *Plan) Looked() (paths []string) {
+	for _, file := range slices.Concat(p.Scan.Looked, p.Scan.Files) {
+		if p.Request.covers(file) {
+			paths = append(paths, file.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func (r Request) reaches(e *scanner.Entry) bool { return len(r.Only) == 0 || r.Names(e) }
+
+func (r Request) policyFor(e *scanner.Entry) (wrapper.Policy, bool) {
+	policy := cmp.Or(r.Policies[e.File.Client.ID+":"+e.Name], r.Policies[e.Name])
+	return policy, policy != ""
 }
 
 // Names says whether Only names an entry.
@@ -133,13 +155,38 @@ func (p *Plan) checkRequest() error {
 		}
 		return RequestError(fmt.Sprintf("no server is named %q; `lazymcp setup status` lists them", name))
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.Policies)) {
+		if why := refusal(items, name, r.Policies[name]); why != "" {
+			return fmt.Errorf("nothing was changed, as %s cannot get the policy %s: %s", name, r.Policies[name], why)
+		}
+	}
 	return nil
+}
+
+// refusal says why no entry of a name can take a policy.
+func refusal(items []*Item, name string, policy wrapper.Policy) (why string) {
+	for _, it := range items {
+		switch {
+		case !names([]string{name}, it.Entry):
+		case it.Policy == policy:
+			return ""
+		case it.Fixed:
+			why = cmp.Or(why, it.Rule, it.Obstacle, it.Reason)
+		case it.Remote():
+			why = cmp.Or(why, "it is remote, and has none to choose")
+		default:
+			return ""
+		}
+	}
+	return why
 }
 
 // ClientIDs returns the values that Request.Clients may hold.
 func ClientIDs() (ids []string) {
 	for _, client := range configs.Clients() {
-		ids = append(ids, client.ID)
+		if client.ID != configs.Other {
+			ids = append(ids, client.ID)
+		}
 	}
 	return ids
 }
@@ -194,6 +241,16 @@ func (p *Plan) Failures() (failures []error) {
 			failures = append(failures, err)
 		}
 	}
+	return append(failures, p.halfEdited()...)
+}
+
+// halfEdited names the entries that an uninstall cannot put right.
+func (p *Plan) halfEdited() (failures []error) {
+	for _, it := range p.Items() {
+		if p.Request.Mode == Uninstall && it.HalfEdited != "" && p.Request.reaches(it.Entry) {
+			failures = append(failures, fmt.Errorf("%s: %s is %s", it.File.Path, it.Key(), it.HalfEdited))
+		}
+	}
 	return failures
 }
 
@@ -208,7 +265,8 @@ func (p *Plan) Installs() bool {
 
 // Idle says whether applying the plan would do nothing.
 func (p *Plan) Idle() bool {
-	return len(p.Changes())+len(p.Unregistered()) == 0 && !p.Installs() && !p.Remembers() && p.Request.Service == nil && !p.RemovesService()
+	confirms := slices.ContainsFunc(p.Items(), func(it *Item) bool { return it.confirmed })
+	return len(p.Changes())+len(p.Unregistered()) == 0 && !p.Installs() && !p.Remembers() && !confirms && p.Request.Service == nil && !p.RemovesService()
 }
 
 // Remembers says whether the plan holds a choice of the user's that is not on record yet.

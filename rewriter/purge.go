@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"lazymcp/configs"
 	"lazymcp/scanner"
 )
 
@@ -18,8 +19,8 @@ func (p *Plan) Purgeable() error {
 	mentions := func(text string) bool { return strings.Contains(text, ".lazymcp") }
 	for _, file := range p.Scan.Files {
 		if file.Err != nil {
-			if text, _, _ := scanner.ReadText(file.Path); file.Known || mentions(text) {
-				return fmt.Errorf("nothing was purged: %s cannot be read (%w), and may still point at %s", file.Path, file.Err, p.Programs.State)
+			if text, _, _ := scanner.ReadText(file.Path); file.Editable() && file.Location.Scope != configs.Unused || mentions(text) {
+				return fmt.Errorf("nothing was purged: %s cannot be read (%w), and may still point at %s; mend or remove it first", file.Path, file.Err, p.Programs.State)
 			}
 		}
 		for _, e := range file.Entries {

@@ -42,25 +42,15 @@ func (p *Plan) decideRemote(it *Item, named, covered bool) {
 	if obstacle == "" && it.MayLogIn() && !it.noLogin {
 		obstacle = "remote, and the client may own its login (OAuth)"
 		if r.Remote {
-			obstacle += "; if it has none, add --no-login " + it.Name
+			obstacle += "; if it has none, add --no-login " + shellWord(it.Name)
 		}
 	}
 	if it.Wrapped() {
 		p.decideServed(it, obstacle, covered)
 		return
 	}
-	switch obstacle = cmp.Or(obstacle, p.Scan.Machine.NetworkObstacle()); {
-	case obstacle != "":
-		it.Fixed = true
-		if it.direct(obstacle, last); last == backup.Wrapped {
-			it.choice = ""
-		}
-	case r.Mode == Uninstall && named:
-		it.direct("", backup.Skipped)
-	case r.Mode == Uninstall:
-		it.direct("", last)
-	case last == backup.Skipped && !named && !vouched:
-		it.direct("left direct by your choice; `lazymcp setup --remote --only NAME` wraps it", last)
+	switch {
+	case p.leaveIfDue(it, cmp.Or(obstacle, p.Scan.Machine.NetworkObstacle()), named || vouched):
 	case covered && r.Remote:
 		it.serve()
 	case covered && last == backup.Wrapped && p.Service.Installed():
@@ -80,18 +70,7 @@ func (p *Plan) decideServed(it *Item, obstacle string, covered bool) {
 	if !p.HasService() {
 		obstacle = cmp.Or(obstacle, "its local port needs the user service, which is not installed")
 	}
-	switch {
-	case !it.File.Editable():
-		it.Fixed = true
-	case p.Request.Mode == Uninstall && covered && len(p.Request.Only) > 0:
-		it.direct("", backup.Skipped)
-	case p.Request.Mode == Uninstall && covered:
-		it.direct("", "")
-	case obstacle != "":
-		if it.Fixed, it.Problem = true, obstacle; covered {
-			it.direct(obstacle, "")
-		}
-	case !port.IsRegistered(p.Programs.State, it.WrittenURL()):
+	if !p.unwrapIfDue(it, obstacle, covered) && !port.IsRegistered(p.Programs.State, it.WrittenURL()) {
 		it.Problem = "its URL is not registered with the local port"
 	}
 }
@@ -216,7 +195,7 @@ func (p *Plan) serviceProblems(status service.Status) (problems []Problem) {
 	for _, it := range p.Items() {
 		if it.Remote() && it.Wrapped() && it.Problem == "" {
 			if err := port.Check(it.WrittenURL()); err != nil {
-				problems = append(problems, Problem{What: it.File.Client.ID + ":" + it.Key() + ": " + err.Error()})
+				problems = append(problems, Problem{What: it.Label() + ": " + err.Error()})
 			}
 		}
 	}

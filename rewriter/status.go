@@ -1,14 +1,11 @@
 package rewriter
 
 import (
+	"cmp"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 
-	"lazymcp/backup"
-	"lazymcp/configs"
-	"lazymcp/internal/procs"
 	"lazymcp/internal/secret"
 	"lazymcp/scanner"
 	"lazymcp/service"
@@ -93,13 +90,25 @@ func (p *Plan) Status() Status {
 func (p *Plan) entryProblems(anyWrapped bool) (problems []Problem) {
 	var fresh []string
 	bare := false
+	// A file that cannot be written is a problem of its own, and no update would get past it.
+	stuck := map[*scanner.File]bool{}
+	for _, file := range p.Files {
+		stuck[file.File] = file.Failure() != nil
+	}
 	for _, it := range p.Items() {
 		bare = bare || it.Wrapped() && it.Entry.Prefix[0] == service.Runtime
-		name := it.File.Client.ID + ":" + it.Key()
+		name := it.Label()
+		if fault := cmp.Or(it.HalfEdited, p.Scan.Machine.Typo(it.Entry)); fault != "" {
+			problems = append(problems, Problem{What: name + " in " + it.File.Path + ": " + fault})
+		} else if it.inherits() {
+			problems = append(problems, it.inherited())
+		}
 		switch {
+		case it.Problem != "" && (stuck[it.File] || !it.File.Editable()):
+			problems = append(problems, Problem{What: name + ": " + it.Problem})
 		case it.Problem != "":
 			problems = append(problems, Problem{name + ": " + it.Problem, updateCommand})
-		case it.Action() == Wrap:
+		case it.Action() == Wrap && !stuck[it.File]:
 			fresh = append(fresh, name)
 		}
 	}
@@ -122,36 +131,3 @@ func (p *Plan) entryProblems(anyWrapped bool) (problems []Problem) {
 }
 
 const notOnPath = "a project's entries start lazymcp-run by name, and it is not on your PATH; add ~/.lazymcp/bin to PATH"
-
-func onPath() bool {
-	_, err := exec.LookPath(service.Runtime)
-	return err == nil
-}
-
-// Notes says what the user should know before and after some entries change.
-func Notes(changes []*Item, processes func() *procs.Table) (notes []string) {
-	add := func(note string) {
-		if note != "" && !slices.Contains(notes, note) {
-			notes = append(notes, note)
-		}
-	}
-	seen := map[*scanner.File]bool{}
-	for _, it := range changes {
-		file := it.File
-		if seen[file] {
-			continue
-		}
-		seen[file] = true
-		add(file.Location.Note)
-		if file.Location.Scope == configs.Project && it.choice == backup.Wrapped {
-			add("Project files name lazymcp-run without a path. If you commit them, your teammates need lazymcp installed and on their PATH.")
-			if !onPath() {
-				add("lazymcp-run is not on your own PATH yet; add ~/.lazymcp/bin to it.")
-			}
-		}
-		if scanner.Overwriting(processes(), file.Client) {
-			add(file.Client.Name + " is running, and may overwrite its config. Quit it fully, also from the tray or menu bar, then check with `lazymcp setup status`.")
-		}
-	}
-	return notes
-}

@@ -9,9 +9,6 @@ import (
 	"lazymcp/scanner/document"
 )
 
-// Runtime is the name of the program that wrapped entries start.
-const Runtime = "lazymcp-run"
-
 // Entry is one server in one file.
 type Entry struct {
 	File    *File
@@ -28,6 +25,8 @@ type Entry struct {
 	// URL is the remote server's own, and URLKey the key that holds it.
 	URL, URLKey string
 
+	// HalfEdited says which of command and args was replaced in a wrapped entry, and how to finish the edit.
+	HalfEdited string
 	// Obstacle says why a direct entry cannot be wrapped.
 	Obstacle string
 	// Rule names a rule of the client that wrapping breaks or slips past.
@@ -36,26 +35,9 @@ type Entry struct {
 
 func newEntry(file *File, project string, parent []string, node *document.Node) *Entry {
 	e := &Entry{File: file, Name: node.Key, Project: project, Path: append(slices.Clip(parent), node.Key), Node: node}
-	argv := node.Argv()
-	n := prefixLength(argv)
-	e.Prefix, e.Server = argv[:n:n], argv[n:]
+	e.readPrefix(node.Argv())
 	e.readURL()
 	return e
-}
-
-func prefixLength(argv []string) int {
-	if len(argv) == 0 || program(argv[0]) != Runtime {
-		return 0
-	}
-	for i := 1; i < len(argv)-1; i++ {
-		switch argv[i] {
-		case "--name": // its value may look like anything
-			i++
-		case "--":
-			return i + 1
-		}
-	}
-	return 0
 }
 
 // Wrapped says whether the entry starts its server through the runtime, or reaches it through a local port.
@@ -105,6 +87,8 @@ func (m Machine) obstacle(e *Entry) string {
 		return "unused: " + file.Client.Name + " does not read servers from this file"
 	case file.Location.Scope == configs.System:
 		return "in a file of the administrator's"
+	case e.HalfEdited != "":
+		return e.HalfEdited
 	case e.Disabled():
 		return "disabled"
 	case e.Remote() && e.remoteObstacle() != "":
@@ -120,6 +104,8 @@ func (m Machine) obstacle(e *Entry) string {
 		return "its command is empty"
 	case !slices.Contains([]string{"", "null", "stdio", "local"}, e.Node.Get("type").Text()):
 		return "its type is " + strconv.Quote(e.Node.Get("type").Text()) + ", not stdio"
+	case m.isCommandLine(e) && strings.ContainsAny(strings.Fields(e.Server[0])[0], `/\`):
+		return "a whole command line is in `command`, or it does not exist; move any arguments to `args`"
 	case m.isCommandLine(e):
 		return "a whole command line is in `command`; move the arguments to `args`"
 	}
@@ -129,7 +115,7 @@ func (m Machine) obstacle(e *Entry) string {
 			return exception.Reason
 		}
 	}
-	if !file.Editable() {
+	if !file.Wrappable() {
 		return "in a project's file; --project wraps it"
 	}
 	return ""

@@ -73,8 +73,8 @@ func (m Machine) ExpandAll(e *Entry, words []string) []string {
 
 // ProjectDir returns the folder of the entry's project, or else the working directory.
 func (m Machine) ProjectDir(e *Entry) string {
-	if location := e.File.Location; location.Scope == configs.Project {
-		return filepath.Clean(strings.TrimSuffix(e.File.Path, filepath.FromSlash(location.Path)))
+	if e.File.Location.Scope == configs.Project {
+		return e.File.ProjectDir()
 	}
 	return cmp.Or(e.Project, m.Dir)
 }
@@ -120,7 +120,16 @@ func (m Machine) Environment(e *Entry) ([]string, error) {
 			return !slices.Contains(passed, name) && !slices.Contains(asked, name)
 		})
 	}
-	var own []string
+	own, err := m.OwnEnv(e)
+	for _, variable := range own {
+		name, _, _ := strings.Cut(variable, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), variable)
+	}
+	return env, err
+}
+
+// OwnEnv returns the variables that the entry and its envFile set, with placeholders filled in.
+func (m Machine) OwnEnv(e *Entry) (own []string, err error) {
 	if name := e.Node.Get("envFile").Text(); name != "" {
 		data, err := os.ReadFile(m.resolve(m.ProjectDir(e), m.Expand(e, name)))
 		if err != nil {
@@ -132,9 +141,5 @@ func (m Machine) Environment(e *Entry) ([]string, error) {
 			}
 		}
 	}
-	for _, variable := range slices.Concat(own, m.ExpandAll(e, e.Env())) {
-		name, _, _ := strings.Cut(variable, "=")
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), variable)
-	}
-	return env, nil
+	return append(own, m.ExpandAll(e, e.Env())...), nil
 }

@@ -22,6 +22,8 @@ type File struct {
 	Path     string
 	Client   *configs.Client
 	Location configs.Location
+	// Linked holds the other clients whose paths lead to the same file.
+	Linked []*configs.Client
 	// Named says that the request named the file or its project.
 	Named bool
 	// Known says that setup has edited the file before.
@@ -32,10 +34,26 @@ type File struct {
 	Err error
 }
 
-// Editable says whether setup may write to the file.
-func (f *File) Editable() bool {
-	return f.Location.Scope != configs.System && (f.Location.Scope != configs.Project || f.Named || f.Known)
+// Wrappable says whether setup may wrap the file's entries, or change their policies.
+func (f *File) Wrappable() bool {
+	return f.Location.Scope != configs.System && (f.Location.Scope != configs.Project || f.Named)
 }
+
+// Editable says whether setup may at least unwrap and repair the file's entries.
+func (f *File) Editable() bool {
+	return f.Wrappable() || f.Known && f.Location.Scope == configs.Project
+}
+
+// Clients returns every client that reads the file.
+func (f *File) Clients() []*configs.Client { return append([]*configs.Client{f.Client}, f.Linked...) }
+
+// ProjectDir returns the folder of a project's file.
+func (f *File) ProjectDir() string {
+	return filepath.Clean(strings.TrimSuffix(f.Path, filepath.FromSlash(f.Location.Path)))
+}
+
+// Travels says whether a file from another place is in a repository, and so may reach other machines.
+func (f *File) Travels() bool { return f.Location.Path == "" && inRepository(f.Path) }
 
 // Warnings says what the client itself will not accept in the file.
 func (f *File) Warnings() (warnings []string) {

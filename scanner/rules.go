@@ -1,7 +1,7 @@
 package scanner
 
 import (
-	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,12 +37,8 @@ func (r *Result) applyClaudeRules() {
 		return
 	}
 	m := r.Machine
-	settings := claude.Settings{Home: m.Home, Env: m.Env, Managed: m.Root + claude.ManagedDir(m.OS)}
-	r.ruleFrom = append(r.ruleFrom, settings.UserFiles()...)
-	userRules := claude.Rules(settings.UserFiles())
-
 	// An entry of the user's runs in every project, so each project's rules bear on it.
-	everyRule := slices.Clone(userRules)
+	var everyProject []claude.Rule
 	projectRules := map[string][]claude.Rule{}
 	addProject := func(dir string) {
 		if _, done := projectRules[dir]; done || !exists(filepath.Join(dir, ".claude")) {
@@ -50,7 +46,7 @@ func (r *Result) applyClaudeRules() {
 		}
 		r.ruleFrom = append(r.ruleFrom, claude.ProjectFiles(dir)...)
 		projectRules[dir] = claude.Rules(claude.ProjectFiles(dir))
-		everyRule = append(everyRule, projectRules[dir]...)
+		everyProject = append(everyProject, projectRules[dir]...)
 	}
 	addProject(m.Dir)
 	for _, file := range files {
@@ -62,8 +58,9 @@ func (r *Result) applyClaudeRules() {
 		}
 	}
 
-	plugins := r.pluginCommands(settings.ConfigDir())
 	for _, file := range files {
+		userRules, plugins := r.claudeSettings(file)
+		everyRule := slices.Concat(userRules, everyProject)
 		for _, e := range file.Entries {
 			rules := everyRule
 			if e.Project != "" {
@@ -78,6 +75,27 @@ func (r *Result) applyClaudeRules() {
 			}
 		}
 	}
+}
+
+// claudeSettings reads the rules and plugins of this environment's Claude Code folder, and of
+// the file's own, which may be another shell's CLAUDE_CONFIG_DIR.
+func (r *Result) claudeSettings(file *File) (rules []claude.Rule, plugins map[string]string) {
+	m := r.Machine
+	settings := claude.Settings{Home: m.Home, Env: m.Env, Managed: m.Root + claude.ManagedDir(m.OS)}
+	dirs := []string{settings.ConfigDir()}
+	if own := filepath.Dir(file.Path); own == m.Home && file.Location.Scope == configs.User {
+		dirs = append(dirs, filepath.Join(own, ".claude"))
+	} else if file.Location.Scope == configs.User {
+		dirs = append(dirs, own)
+	}
+	plugins = map[string]string{}
+	for _, dir := range slices.Compact(dirs) {
+		settings.Env = []string{"CLAUDE_CONFIG_DIR=" + dir}
+		paths := settings.UserFiles()
+		r.ruleFrom, rules = append(r.ruleFrom, paths...), append(rules, claude.Rules(paths)...)
+		maps.Copy(plugins, r.pluginCommands(dir))
+	}
+	return rules, plugins
 }
 
 func claudeRule(e *Entry, rules []claude.Rule, env []string) string {
@@ -141,80 +159,4 @@ func (r *Result) pluginServers(root string) (servers []*document.Node) {
 		servers = slices.Concat(servers, source.Members(), source.Get("mcpServers").Members())
 	}
 	return servers
-}
-
-// addCodexProjects reads the projects that Codex trusts, as it merges their entries with the user's.
-func (r *Result) addCodexProjects() {
-	for _, file := range r.filesUnder("codex") {
-		for _, project := range file.Doc.Root.Get("projects").Members() {
-			for _, location := range file.Client.Files {
-				if location.Scope == configs.Project && project.Get("trust_level").Text() == "trusted" {
-					path := filepath.Join(project.Key, location.Path)
-					r.ruleFrom = append(r.ruleFrom, path)
-					r.add(path, file.Client, location)
-				}
-			}
-		}
-	}
-}
-
-func (r *Result) applyCodexRules() {
-	files := r.filesUnder("codex")
-	if len(files) == 0 {
-		return
-	}
-	markMerged(files)
-	r.markPinned(files)
-}
-
-// markMerged finds the entries whose command and args, or URL and login, may come from different layers.
-func markMerged(files []*File) {
-	layers := map[string][]*Entry{}
-	for _, file := range files {
-		for _, e := range file.Entries {
-			// A file from some other place is no layer of this Codex.
-			if file.Location.Path != "" {
-				layers[e.Name] = append(layers[e.Name], e)
-			}
-		}
-	}
-	for _, entries := range layers {
-		for _, e := range entries {
-			for _, other := range entries {
-				// Two projects are never merged with each other.
-				merged := e != other && (e.File.Location.Scope != configs.Project || other.File.Location.Scope != configs.Project)
-				if merged && e.Remote() {
-					e.Rule = "remote, and Codex merges it with the entry in " + other.File.Path
-				} else if merged && launches(e) && launches(other) && (isPartial(e) || isPartial(other)) {
-					e.Rule = fmt.Sprintf("Codex merges it with the entry in %s, and one of them sets only command or only args", other.File.Path)
-				}
-			}
-		}
-	}
-}
-
-func (r *Result) markPinned(files []*File) {
-	for _, location := range files[0].Client.Files {
-		if location.Scope != configs.System || !r.Machine.has(location) {
-			continue
-		}
-		_, looked := r.Machine.find(location.Path)
-		path := filepath.Join(filepath.Dir(looked), "requirements.toml")
-		required := r.readRules(path).Get("mcp_servers")
-		for _, file := range files {
-			for _, e := range file.Entries {
-				if identity := required.Get(e.Name, "identity"); identity != nil && (!e.Wrapped() || identity.Get(document.CommandKey).Text() != e.Prefix[0]) {
-					e.Rule = "its identity is pinned by " + path
-				}
-			}
-		}
-	}
-}
-
-func launches(e *Entry) bool {
-	return e.Node.Get(document.CommandKey) != nil || e.Node.Get(document.ArgsKey) != nil
-}
-
-func isPartial(e *Entry) bool {
-	return e.Node.Get(document.CommandKey) == nil || e.Node.Get(document.ArgsKey) == nil
 }

@@ -35,7 +35,7 @@ type Result struct {
 	Machine Machine
 	Files   []*File
 	// Looked lists the places that were searched, whether or not they exist.
-	Looked []string
+	Looked []*File
 
 	byTarget map[string]*File
 	ruleFrom []string
@@ -57,12 +57,10 @@ func Scan(m Machine, request Request) (*Result, error) {
 		if info, err := os.Stat(m.abs(dir)); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("--project %s is not a folder", dir)
 		}
-		for _, file := range r.addProject(m.abs(dir), false) {
-			file.Named = true
-		}
+		r.addProject(m.abs(dir), true)
 	}
 	if m.Dir != "" {
-		r.addProject(m.Dir, true)
+		r.addProject(m.Dir, false)
 	}
 	r.addCodexProjects()
 	for _, path := range request.Configs {
@@ -106,32 +104,31 @@ func (r *Result) addUserFiles(client *configs.Client) {
 			location.Scope, replaced = configs.Unused, false
 		}
 		paths, looked := r.Machine.find(location.Path)
-		r.Looked = append(r.Looked, looked)
+		r.Looked = append(r.Looked, &File{Path: looked, Client: client})
 		for _, path := range paths {
 			replaced = r.add(path, client, location) != nil && location.Replaces
 		}
 	}
 }
 
-// addProject reads a project's files, and with above, those that clients also seek in the folders above it.
-func (r *Result) addProject(dir string, above bool) (files []*File) {
+// addProject reads a project's files, and unless the request named it, those that clients also seek in the folders above it.
+func (r *Result) addProject(dir string, named bool) {
 	for _, client := range configs.Clients() {
 		for _, location := range client.Files {
 			if location.Scope != configs.Project {
 				continue
 			}
-			r.Looked = append(r.Looked, filepath.Join(dir, location.Path))
+			r.Looked = append(r.Looked, &File{Path: filepath.Join(dir, location.Path), Client: client, Named: named})
 			for at := dir; ; at = filepath.Dir(at) {
 				if file := r.add(filepath.Join(at, location.Path), client, location); file != nil {
-					files = append(files, file)
+					file.Named = file.Named || named
 				}
-				if !above || !location.Ancestors || at == filepath.Dir(at) {
+				if named || !location.Ancestors || at == filepath.Dir(at) {
 					break
 				}
 			}
 		}
 	}
-	return files
 }
 
 // add reads a file, once however many links lead to it. It returns nil if there is none.
@@ -143,6 +140,9 @@ func (r *Result) add(path string, client *configs.Client, location configs.Locat
 		target = path
 	}
 	if file := r.byTarget[target]; file != nil {
+		if path != file.Path && location.Path != "" && !slices.Contains(file.Clients(), client) {
+			file.Linked = append(file.Linked, client)
+		}
 		return file
 	}
 	file := &File{Path: path, Client: client, Location: location}
@@ -201,5 +201,5 @@ func clientByShape(doc *document.Document) *configs.Client {
 			return client
 		}
 	}
-	return ClientByID("other")
+	return ClientByID(configs.Other)
 }

@@ -75,6 +75,8 @@ func TestRulesThatWrappingWouldBreak(t *testing.T) {
 		{"codex", "p/.codex/config.toml", "mcp_servers.a.args = ['other']", "merges"},
 		{"codex", "p/.codex/config.toml", "mcp_servers.a = {command = 'x', args = []}", ""},
 		{"codex", "p/.codex/config.toml", "mcp_servers.a.enabled_tools = []", ""},
+		{"codex", "p/sub/deep/.codex/config.toml", "mcp_servers.a.args = ['other']", "merges"},
+		{"codex", "p/node_modules/.codex/config.toml", "mcp_servers.a.args = ['other']", ""},
 		{"codex", "q/.codex/config.toml", "mcp_servers.a.args = ['other']", ""},
 	} {
 		result, _ := scan(t, "linux", map[string]string{
@@ -101,6 +103,7 @@ func TestObstacles(t *testing.T) {
 			"whole command line" = {command = "npx -y pkg"}
 			"other than strings" = {command = "x", args = [1]}
 			"no command" = {}
+			"or it does not exist" = {command = "HOME/My Tools/gone"}
 			"OAuth" = {url = "https://example.com", scopes = ["read"]}
 			"both a command and a URL" = {url = "https://example.com", command = "x"}
 			"disabled" = {command = "x", enabled = false}`,
@@ -110,7 +113,7 @@ func TestObstacles(t *testing.T) {
 		".mcp.json":             `{"mcpServers": {"--project": {"command": "x"}}}`,
 		".gemini/settings.json": `{"tools": {"sandbox": "docker"}, "mcpServers": {"sandbox": {"command": "x"}}}`,
 	})
-	if len(result.Entries()) != 13 {
+	if len(result.Entries()) != 14 {
 		t.Errorf("found %d entries", len(result.Entries()))
 	}
 	for _, e := range result.Entries() {
@@ -163,6 +166,23 @@ func TestRecipesGoByThePackage(t *testing.T) {
 		"docker mcp gateway run":                                         "direct",
 		"/opt/lazy-mcp-wrapper --config a.json":                          "direct",
 		"lazymcp-run --config a.json":                                    "direct",
+		"npx -y -p @upstash/context7-mcp node my-proxy.js":               "",
+		"uvx --from mcp-server-fetch python my.py":                       "",
+		"docker run --entrypoint /my/server mcp/fetch":                   "",
+		"npx @21st-dev/magic@0.0.46":                                     "",
+		"npx @21st-dev/magic@0.10.1":                                     "idle",
+		"npx @21st-dev/magic@latest":                                     "idle",
+		"/home/me/dev/x/mcp-server-memory":                               "",
+		"/usr/local/bin/mcp-server-memory":                               "idle",
+		"env ENABLE_GUI=true npx -y mcp-shrimp-task-manager":             "direct",
+		`cmd /c "npx @browsermcp/mcp@latest"`:                            "direct",
+		"wsl mise exec -- npx @browsermcp/mcp":                           "direct",
+		`sh -c 'docker mcp gateway run'`:                                 "direct",
+		"npx @modelcontextprotocol/server-filesystem /src/lazymcp":       "idle",
+		"server --name lazymcp":                                          "",
+		"python3 -u -m mcp_server_time":                                  "shared",
+		"uvx -U mcp-server-time":                                         "shared",
+		"docker container run -i --rm mcp/fetch":                         "shared",
 		"npx shadcn add":                                                 "",
 		"npx mcp-server-fetch":                                           "",
 		"npx @upstash/context7-mcp-fork":                                 "",

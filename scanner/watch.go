@@ -12,8 +12,8 @@ import (
 
 // Stamp sums up the state of the files that the scan depends on, present or not.
 func (r *Result) Stamp() string {
-	paths := slices.Concat(r.Looked, r.ruleFrom)
-	for _, file := range r.Files {
+	paths := slices.Clone(r.ruleFrom)
+	for _, file := range slices.Concat(r.Looked, r.Files) {
 		paths = append(paths, file.Path)
 	}
 	var stamp strings.Builder

@@ -157,7 +157,7 @@ func (s Spec) defaultName() string {
 	switch strings.TrimSuffix(name, filepath.Ext(name)) {
 	case "npx", "bunx", "uvx", "node", "python", "python3":
 		if i := slices.IndexFunc(s.Args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
-			return filepath.Base(secret.Args(s.Args)[i])
+			return filepath.Base(secret.Args(append([]string{s.Command}, s.Args...))[i+1])
 		}
 	}
 	return name

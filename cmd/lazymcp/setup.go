@@ -145,6 +145,7 @@ func runSetup(options *setupOptions) error {
 
 // carryOut shows a plan's changes and, unless this is a dry run or the user declines, makes them.
 func (o *setupOptions) carryOut(view *planView) error {
+	view.notes(view.Untouched())
 	if view.Idle() {
 		view.line("Nothing to change.")
 		return view.fail(view.Failures())

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/huh"
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
@@ -91,7 +92,7 @@ func chooseServers(view *planView) error {
 		description += fmt.Sprintf("\n%d more cannot be changed; the preview says why.", others)
 	}
 	ticked := slices.DeleteFunc(slices.Clone(open), func(it *rewriter.Item) bool { return it.Prefix == nil })
-	if err := tickServers("Which servers should be wrapped?", description, open, &ticked); err != nil {
+	if err := tickServers(view, "Which servers should be wrapped?", description, open, &ticked); err != nil {
 		return err
 	}
 	for _, it := range open {
@@ -101,7 +102,7 @@ func chooseServers(view *planView) error {
 			it.Choose(rewriter.Direct)
 		}
 	}
-	return choosePolicies(slices.DeleteFunc(ticked, (*rewriter.Item).Remote))
+	return choosePolicies(view, slices.DeleteFunc(ticked, (*rewriter.Item).Remote))
 }
 
 // chooseService offers the user service, where it is missing and could run.
@@ -125,12 +126,12 @@ func chooseService(view *planView) error {
 	return err
 }
 
-func choosePolicies(items []*rewriter.Item) error {
+func choosePolicies(view *planView, items []*rewriter.Item) error {
 	if len(items) == 0 {
 		return nil
 	}
 	var ticked []*rewriter.Item
-	if err := tickServers("Change a policy?", "A policy says when a server stops again. Tick the servers to change,\n"+
+	if err := tickServers(view, "Change a policy?", "A policy says when a server stops again. Tick the servers to change,\n"+
 		"or press Enter to keep these and see the preview.", items, &ticked); err != nil {
 		return err
 	}
@@ -149,34 +150,64 @@ func choosePolicies(items []*rewriter.Item) error {
 	return nil
 }
 
-func tickServers(title, description string, items []*rewriter.Item, ticked *[]*rewriter.Item) error {
+func tickServers(view *planView, title, description string, items []*rewriter.Item, ticked *[]*rewriter.Item) error {
 	width, height, _ := term.GetSize(os.Stdout.Fd())
 	field := huh.NewMultiSelect[*rewriter.Item]().Description(description).
 		Options(serverOptions(items, cmp.Or(width, 80)-len("| > [x] "))...).Value(ticked)
 	// Left to itself, huh makes a long list a line too tall, which pushes the title off the screen.
 	const help = 2
-	if room := cmp.Or(height, 24) - help; len(items)+1+lipgloss.Height(description) > room {
+	if room := cmp.Or(height, 24) - help - detailLines; len(items)+1+lipgloss.Height(description) > room {
 		field.Height(room)
 		title += fmt.Sprintf(" (%d; scroll for more)", len(items))
 	}
-	return ask(field.Title(title))
+	return ask(serverList{field.Title(title), view, cmp.Or(width, 80)})
+}
+
+const detailLines = 4
+
+// serverList spells out, under the list, what the focused row has no room for.
+type serverList struct {
+	*huh.MultiSelect[*rewriter.Item]
+	view  *planView
+	width int
+}
+
+// Update keeps the form from replacing the list with the bare field.
+func (l serverList) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	_, cmd := l.MultiSelect.Update(msg)
+	return l, cmd
+}
+
+// View is always as tall, so that the list does not jump.
+func (l serverList) View() string {
+	it, _ := l.Hovered()
+	policy, reason := offer(it)
+	text := "\n" + bold(l.view.text(it.Key())) + faint("  "+l.view.text(it.File.Path)) + "\n" + string(policy) + ": " + l.view.text(reason)
+	return l.MultiSelect.View() + "\n" + lipgloss.NewStyle().PaddingLeft(2).Width(l.width-1).Height(detailLines).MaxHeight(detailLines).Render(text)
+}
+
+// offer returns the policy that a ticked server gets, and why.
+func offer(it *rewriter.Item) (policy wrapper.Policy, reason string) {
+	switch {
+	case it.Prefix != nil:
+		return it.Policy, it.Reason
+	case it.Remote():
+		return it.Suggested(), "remote; needs the user service"
+	}
+	return it.Suggested(), "left direct so far"
 }
 
 // serverOptions makes one line a server, cut to the room that there is.
 func serverOptions(items []*rewriter.Item, room int) []huh.Option[*rewriter.Item] {
 	rows := make([][]string, len(items))
 	for i, it := range items {
-		name := it.Name
+		// The project tells rows of one name apart, so the name gives way first.
+		project := ""
 		if it.Project != "" {
-			name += " (" + filepath.Base(it.Project) + ")"
+			project = " (" + ansi.Truncate(plain(filepath.Base(it.Project)), 10, "…") + ")"
 		}
-		policy, reason := it.Policy, it.Reason
-		if it.Prefix == nil && it.Remote() {
-			policy, reason = it.Suggested(), "remote; needs the user service"
-		} else if it.Prefix == nil {
-			policy, reason = it.Suggested(), "left direct so far"
-		}
-		rows[i] = []string{it.File.Client.Name, ansi.Truncate(plain(name), 20, "…"), string(policy), reason}
+		policy, reason := offer(it)
+		rows[i] = []string{it.File.Client.Name, ansi.Truncate(plain(it.Name), widestColumn-ansi.StringWidth(project), "…") + project, string(policy), reason}
 	}
 	widths := columnWidths(rows)
 	options := make([]huh.Option[*rewriter.Item], len(items))

@@ -70,7 +70,7 @@ func runRestore(options *setupOptions, name string) error {
 	if err := options.confirm("Restore it?"); err != nil {
 		return err
 	}
-	if err := restore.Apply(); err != nil {
+	if err := restore.Apply(waitingFor); err != nil {
 		return err
 	}
 	out.line("Restored %s. What it replaced is in `lazymcp setup backups`.", file)

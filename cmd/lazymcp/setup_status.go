@@ -14,6 +14,8 @@ func setupStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show which entries are wrapped, what that saves, and what is wrong",
+		Long: `Show which entries are wrapped, what that saves, and what is wrong. The exit status
+is 1 if a config cannot be read or a due change written, and otherwise 0.`,
 		Example: `  lazymcp setup status
   lazymcp setup status --json --client codex`,
 		Args: cobra.NoArgs,
@@ -65,7 +67,9 @@ func (v *planView) status(status rewriter.Status) {
 			v.line("Asleep, the measured ones save %s for one session of each client.", bold(size(status.Memory)))
 		}
 	}
-	printService(v.output, status.Service)
+	if status.Service.Installed {
+		printService(v.output, status.Service)
+	}
 	if len(status.Problems) > 0 {
 		v.blank()
 	}

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"lazymcp/rewriter"
@@ -43,13 +47,18 @@ func runPurge(options *setupOptions, view *planView) error {
 		return err
 	}
 	folder := view.text(string(view.Programs.State))
+	if _, err := os.Stat(string(view.Programs.State)); errors.Is(err, fs.ErrNotExist) && view.Idle() {
+		view.line("There is no %s to remove.", folder)
+		return options.carryOut(view)
+	}
+	view.notes(view.Untouched())
 	if options.dryRun || !options.yes {
 		view.preview()
 		view.line("%s will be removed, with the programs, catalogs, logs and backups.", folder)
 	}
 	if options.dryRun {
 		view.line(dryRunNotice)
-		return nil
+		return view.fail(view.Failures())
 	}
 	if err := options.confirm("Unwrap everything and remove " + folder + "?"); err != nil {
 		return err
@@ -61,10 +70,10 @@ func runPurge(options *setupOptions, view *planView) error {
 	view.changed(outcome)
 	view.serviceOutcome(outcome)
 	view.next(outcome)
-	_ = view.fail(outcome.Failures) // Purge refuses if one of them matters
+	failed := view.fail(outcome.Failures) // Purge refuses if one of them needs the folder
 	if err := view.Purge(); err != nil {
 		return err
 	}
 	view.line("Removed %s.", folder)
-	return nil
+	return failed
 }

@@ -65,7 +65,7 @@ func (v *planView) verify(ctx context.Context, how verify.Options) error {
 	}
 	var labels [][]string
 	for _, it := range items {
-		labels = append(labels, []string{v.text(it.File.Client.ID + ":" + it.Key())})
+		labels = append(labels, []string{v.text(it.Label())})
 	}
 	widths, stderr, failed := columnWidths(labels), newOutput(os.Stderr), 0
 	for i, it := range items {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"lazymcp/backup"
+	"lazymcp/configs"
 	"lazymcp/internal/procs"
 	"lazymcp/internal/secret"
 	"lazymcp/rewriter"
@@ -25,27 +27,49 @@ type planView struct {
 }
 
 func newPlanView(plan *rewriter.Plan, out output) *planView {
+	plan.Waiting = waitingFor
 	return &planView{Plan: plan, output: out, processes: sync.OnceValue(procs.Read)}
+}
+
+func waitingFor(lock string) {
+	newOutput(os.Stderr).line("Waiting for Claude Code to release %s.", plain(lock))
+}
+
+// clientNames returns "Cursor and Windsurf".
+func clientNames(files ...*scanner.File) string {
+	var names []string
+	for _, file := range files {
+		for _, client := range file.Clients() {
+			name := client.Name
+			if client.ID == configs.Other {
+				name = "the client that reads " + plain(filepath.Base(file.Path))
+			}
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return series(names)
 }
 
 // text makes text from the plan short and safe to print.
 func (v *planView) text(text string) string { return plain(v.Scan.Machine.Short(text)) }
 
 func (v *planView) heading(file *scanner.File) {
-	v.hang(bold(file.Client.Name)+"  ", faint(v.text(file.Path)))
+	name := file.Client.Name
+	if len(file.Linked) > 0 {
+		name = clientNames(file)
+	}
+	v.hang(bold(name)+"  ", faint(v.text(file.Path)))
 }
 
 func (v *planView) nothingFound() {
+	if len(v.Failures()) > 0 {
+		v.line("Found no MCP servers in the files that could be read.")
+		return
+	}
 	v.line("Found no MCP servers. Looked in:")
-	var looked []string
-	for _, file := range v.Files {
-		looked = append(looked, file.Path)
-	}
-	if len(v.Request.Configs) == 0 {
-		looked = append(looked, v.Scan.Looked...)
-	}
-	slices.Sort(looked)
-	for _, path := range slices.Compact(looked) {
+	for _, path := range v.Looked() {
 		v.hang("  ", v.text(path))
 	}
 	v.line("For a config in another place, use `lazymcp setup --config PATH`.")
@@ -159,7 +183,7 @@ func (v *planView) preview() {
 	} else if v.RemovesService() {
 		v.line("The user service will be removed.")
 	}
-	v.notes(v.Changes())
+	v.notes(rewriter.Notes(v.Changes(), v.processes))
 }
 
 func (v *planView) diffLines(colour func(...string) string, sign string, lines, others []string) {
@@ -209,9 +233,9 @@ func summarize(items []*rewriter.Item, wrap, change, unwrap string) string {
 	return series(parts)
 }
 
-func (v *planView) notes(items []*rewriter.Item) {
-	for _, note := range rewriter.Notes(items, v.processes) {
-		v.hang(yellow("Note: "), note)
+func (v *planView) notes(notes []string) {
+	for _, note := range notes {
+		v.hang(yellow("Note: "), v.text(note))
 	}
 }
 
@@ -269,16 +293,12 @@ func (v *planView) changed(outcome *rewriter.Outcome) {
 }
 
 func (v *planView) next(outcome *rewriter.Outcome) {
-	var clients []string
-	for _, file := range outcome.Files() {
-		clients = append(clients, file.Client.Name)
-	}
-	if clients == nil {
+	if len(outcome.Changed) == 0 {
 		return
 	}
 	v.blank()
-	v.line("%s to use the change.", bold("Restart "+series(slices.Compact(clients))))
-	v.notes(outcome.Changed)
+	v.line("%s to use the change.", bold("Restart "+clientNames(outcome.Files()...)))
+	v.notes(rewriter.Notes(outcome.Changed, v.processes))
 	if v.Request.Mode != rewriter.Uninstall {
 		v.line("To check: `lazymcp setup status`. To undo: `lazymcp setup uninstall`.")
 	}

@@ -23,9 +23,12 @@ func Args(args []string) []string { return new(masker).args(args) }
 func URL(u string) string { return new(masker).url(u) }
 
 // Text masks free text such as a server's stderr: the secrets found in env
-// (NAME=value) and args, and anything else that is shaped like one.
-func Text(text string, env, args []string) string {
+// (NAME=value) and args, the known values, and anything else that is shaped like one.
+func Text(text string, env, args []string, known ...string) string {
 	var m masker
+	for _, value := range known {
+		m.hide(value)
+	}
 	m.args(args)
 	for _, variable := range env {
 		switch name, value, _ := strings.Cut(variable, "="); {
@@ -73,17 +76,22 @@ func (m *masker) hide(value string) string {
 
 func (m *masker) args(args []string) []string {
 	masked := make([]string, len(args))
-	previous := ""
+	previous, launching := "", false
 	for i, arg := range args {
 		flag, value, joined := strings.Cut(arg, "=")
 		switch {
+		case launching && previous == "-p":
+			masked[i] = m.words(arg)
 		case strings.HasPrefix(arg, "-") && joined:
-			masked[i] = m.words(flag) + "=" + m.value(flag, value)
+			if masked[i] = m.login("", arg); masked[i] == arg {
+				masked[i] = m.words(flag) + "=" + m.value(flag, value)
+			}
 		case strings.HasPrefix(arg, "--"):
 			masked[i] = m.words(arg)
 		default:
 			masked[i] = m.value(previous, arg)
 		}
+		launching = isLauncher(arg) || launching && (strings.HasPrefix(arg, "-") || previous == "-p")
 		if previous = ""; strings.HasPrefix(arg, "-") && !joined || isScheme(arg) {
 			previous = arg
 		}
@@ -105,7 +113,7 @@ func (m *masker) value(flag, arg string) string {
 	if name, value, ok := strings.Cut(arg, "="); ok && isVariable(name) && (name == strings.ToUpper(name) || secretName(name)) {
 		return m.words(name) + "=" + m.hide(value)
 	}
-	return m.words(arg)
+	return m.words(m.login(flag, arg))
 }
 
 func (m *masker) url(u string) string {
@@ -119,11 +127,13 @@ func (m *masker) url(u string) string {
 	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
 		user, password, both := strings.Cut(rest[:at], ":")
 		port, _, path := strings.Cut(password, "/")
+		// An @ is usual in a web address's path, and in any query.
+		usual := scheme == "" || strings.Contains(scheme, "http") || strings.HasPrefix(scheme, "ws") || strings.Contains(password, "?")
 		switch {
-		case strings.ContainsAny(user, "/?"), path && port != "" && strings.Trim(port, "0123456789") == "":
+		case strings.ContainsAny(user, "/?"), usual && path && port != "" && isPort(port):
 		case both:
 			scheme, rest = scheme+m.tokens(user)+":"+m.hide(password), rest[at:]
-		case strings.HasPrefix(scheme, "http"):
+		case scheme != "" && !strings.Contains(scheme, "ssh"):
 			scheme, rest = scheme+m.hide(user), rest[at:]
 		}
 	}
@@ -158,8 +168,8 @@ func (m *masker) pairs(text, separator string) string {
 // words masks free text, which may hold JSON, a shell line or a connection string.
 func (m *masker) words(text string) string {
 	var out strings.Builder
-	previous := ""
-	for text != "" {
+	previous, listed := "", strings.Contains(text, ";")
+	for text = m.fields(text); text != ""; {
 		start := strings.IndexFunc(text, func(r rune) bool { return !isGap(r) })
 		if start < 0 {
 			break
@@ -168,8 +178,8 @@ func (m *masker) words(text string) string {
 		out.WriteString(gap)
 		text = text[start:]
 		assigned := strings.ContainsAny(gap, ":=") || strings.HasPrefix(previous, "-")
-		hidden := !strings.Contains(gap, "\n") && (isScheme(previous) || assigned && secretName(previous))
-		word := text[:wordEnd(text, gap, hidden)]
+		hidden := !strings.Contains(gap, "\n") && (isScheme(previous) || assigned && secretName(strings.TrimPrefix(previous, "/")))
+		word := text[:wordEnd(text, gap, hidden, listed)]
 		text = text[len(word):]
 		switch previous = word; {
 		case isScheme(word):
@@ -188,12 +198,14 @@ func (m *masker) words(text string) string {
 func isGap(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`:=,;()[]<>", r) }
 
 // wordEnd finds the end of the word that text starts with. Secrets and URLs run
-// on through punctuation, and a quoted secret through spaces.
-func wordEnd(text, gap string, hidden bool) int {
+// on through punctuation, and through spaces a secret that is quoted, or listed as in a=b;c=d.
+func wordEnd(text, gap string, hidden, listed bool) int {
 	end := strings.IndexFunc(text, isGap)
 	switch {
 	case hidden && (strings.HasSuffix(gap, `"`) || strings.HasSuffix(gap, "'")):
 		end = strings.IndexAny(text, gap[len(gap)-1:]+"\n")
+	case hidden && listed && strings.Contains(gap, "="):
+		end = strings.IndexAny(text, "\r\n\"';")
 	case hidden:
 		end = strings.IndexAny(text, " \t\r\n\"';")
 	case end >= 0 && strings.HasPrefix(text[end:], "://"):
@@ -208,12 +220,14 @@ func wordEnd(text, gap string, hidden bool) int {
 // tokens masks the token-shaped parts of a word, such as one segment of a path.
 func (m *masker) tokens(word string) string {
 	var out strings.Builder
+	// The last part of a webhook's path is its key, however it is spelled.
+	webhook := strings.Contains(word, "hooks.slack.com/")
 	for word != "" {
 		end := strings.IndexAny(word, `/\@{}`)
 		if end < 0 {
 			end = len(word)
 		}
-		if part := word[:end]; isToken(part) {
+		if part := word[:end]; isToken(part) || webhook && end >= len(word)-1 {
 			out.WriteString(m.hide(part))
 		} else {
 			out.WriteString(part)

@@ -19,7 +19,7 @@ func secretName(name string) bool {
 	}
 	return slices.ContainsFunc(words, func(word string) bool {
 		switch word {
-		case "pat", "pass", "pw", "pwd", "auth", "authorization", "dsn", "jwt", "sig", "signature":
+		case "pat", "pass", "pin", "cred", "creds", "pw", "pwd", "auth", "authorization", "dsn", "jwt", "sig", "signature":
 			return true
 		}
 		for _, end := range [...]string{"key", "token", "secret", "password", "passwd", "passphrase", "credential", "cookie", "bearer"} {
