@@ -68,6 +68,7 @@ func (v *planView) verify(ctx context.Context, how verify.Options) error {
 		labels = append(labels, []string{v.text(it.Label())})
 	}
 	widths, stderr, failed := columnWidths(labels), newOutput(os.Stderr), 0
+	advice := ""
 	for i, it := range items {
 		how.Progress = func(step string) {
 			stderr.progress(fmt.Sprintf("[%d/%d] %s: %s", i+1, len(items), labels[i][0], step))
@@ -90,11 +91,14 @@ func (v *planView) verify(ctx context.Context, how verify.Options) error {
 		if err != nil && (named || !skipped) {
 			failed++
 		}
+		if err != nil && !skipped && !errors.Is(err, verify.ErrDirect) {
+			advice = "; `lazymcp setup uninstall --only NAME` makes one direct again"
+		}
 	}
 	if err := v.fail(v.Failures()); failed == 0 {
 		return err
 	}
-	return fmt.Errorf("%s not verified; `lazymcp setup uninstall --only NAME` makes one direct again", count(failed, "server"))
+	return fmt.Errorf("%s not verified%s", count(failed, "server"), advice)
 }
 
 func describeReport(report verify.Report, tool string) string {

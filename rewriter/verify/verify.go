@@ -36,6 +36,9 @@ type Report struct {
 	Direct, Wrapped time.Duration
 }
 
+// ErrDirect says that the wrapper is not what makes a server fail.
+var ErrDirect = errors.New("it fails directly too")
+
 // SkipError is the error for an entry that must not or cannot be started here.
 type SkipError string
 
@@ -70,7 +73,15 @@ func Entry(ctx context.Context, m scanner.Machine, e *scanner.Entry, options Opt
 	v := verifier{Options: options, direct: command(argv[len(e.Prefix):]), wrapped: command(argv)}
 	report, err := v.run(ctx)
 	if err != nil {
-		return report, errors.New(secret.Text(err.Error(), env, argv))
+		own, _ := m.OwnEnv(e) // Environment has just read the same
+		for i, variable := range own {
+			_, own[i], _ = strings.Cut(variable, "=")
+		}
+		masked := secret.Text(err.Error(), env, argv, own...)
+		if errors.Is(err, ErrDirect) {
+			return report, fmt.Errorf("%w%s", ErrDirect, strings.TrimPrefix(masked, ErrDirect.Error()))
+		}
+		return report, errors.New(masked)
 	}
 	return report, nil
 }
@@ -85,12 +96,12 @@ func (v *verifier) run(ctx context.Context) (report Report, err error) {
 	v.Progress("starting it directly")
 	old, oldErr := v.session(ctx, v.direct, opening{initialize: true}, call)
 	if oldErr != nil && !errors.Is(oldErr, errRefused) {
-		return report, fmt.Errorf("it fails directly too: %w", oldErr)
+		return report, fmt.Errorf("%w: %w", ErrDirect, oldErr)
 	}
 	v.Progress("trying the newer protocol")
 	newer, newErr := v.session(ctx, v.direct, opening{probe: true, wait: old.took + survey.ProbePatience}, call && oldErr != nil)
 	if oldErr != nil && newErr != nil {
-		return report, fmt.Errorf("it fails directly too: %w", oldErr)
+		return report, fmt.Errorf("%w: %w", ErrDirect, oldErr)
 	}
 	if oldErr == nil {
 		// Today's clients probe first, which the wrapper has to turn down for an older server.
