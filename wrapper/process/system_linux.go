@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -42,15 +41,21 @@ func readProc(pid int, name string, into []byte) []byte {
 func inspect(pid int) (f facts, ok bool) {
 	// Places in /proc/PID/stat after the program's name, which may itself hold ") ".
 	const state, parent, group, threads, started = 0, 1, 2, 17, 19
-	stat := readProc(pid, "stat", make([]byte, 1024))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	// A survey reads this for every process on the machine, so it leaves no garbage.
+	var space [1024]byte
+	var fields [started + 1][]byte
+	stat := readProc(pid, "stat", space[:])
+	_, rest, _ := bytes.Cut(stat[max(bytes.LastIndexByte(stat, ')'), 0):], []byte(" "))
+	for i := range fields {
+		fields[i], rest, _ = bytes.Cut(rest, []byte(" "))
+	}
 	// A process whose first thread has ended shows as a zombie while its other threads run.
-	if len(fields) <= started || fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
+	if len(fields[started]) == 0 || string(fields[state]) == "X" || string(fields[state]) == "Z" && string(fields[threads]) == "1" {
 		return f, false
 	}
-	f.parent, _ = strconv.Atoi(fields[parent])
-	f.group, _ = strconv.Atoi(fields[group])
-	f.started, _ = strconv.ParseUint(fields[started], 10, 64)
+	f.parent, _ = strconv.Atoi(string(fields[parent]))
+	f.group, _ = strconv.Atoi(string(fields[group]))
+	f.started, _ = strconv.ParseUint(string(fields[started]), 10, 64)
 	return f, true
 }
 
