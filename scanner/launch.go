@@ -63,22 +63,30 @@ func identify(argv []string) launch {
 			return launch{id: "pypi:" + strings.ReplaceAll(args[0], "_", "-"), args: args[1:]}
 		}
 	case name == "node" && len(args) > 0:
-		if parts := strings.Split(strings.ReplaceAll(args[0], `\`, "/"), "node_modules/"); len(parts) > 1 {
-			pkg, rest, _ := strings.Cut(parts[len(parts)-1], "/")
-			inner, _, _ := strings.Cut(rest, "/")
-			switch {
-			case pkg == ".bin":
-				return launch{id: "command:" + inner, args: args[1:]}
-			case strings.HasPrefix(pkg, "@"):
-				pkg += "/" + inner
-			}
-			return launch{id: "npm:" + pkg, version: "unknown", args: args[1:]}
+		if run, ok := nodeScript(args); ok {
+			return run
 		}
 	}
 	if !installed(argv[0]) {
 		return launch{}
 	}
 	return launch{id: "command:" + name, args: args}
+}
+
+// nodeScript names the package of a script under node_modules.
+func nodeScript(args []string) (launch, bool) {
+	parts := strings.Split(strings.ReplaceAll(args[0], `\`, "/"), "node_modules/")
+	pkg, rest, _ := strings.Cut(parts[len(parts)-1], "/")
+	inner, _, _ := strings.Cut(rest, "/")
+	switch {
+	case len(parts) == 1:
+		return launch{}, false
+	case pkg == ".bin":
+		return launch{id: "command:" + inner, args: args[1:]}, true
+	case strings.HasPrefix(pkg, "@"):
+		pkg += "/" + inner
+	}
+	return launch{id: "npm:" + pkg, version: "unknown", args: args[1:]}, true
 }
 
 // installed tells a program that a package manager put in place from someone's own of the same name.

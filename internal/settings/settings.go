@@ -75,44 +75,46 @@ func decode(data []byte) []byte {
 // blankExtras overwrites comments and trailing commas, keeping line numbers. A library
 // does this for client files, but the runtime links none.
 func blankExtras(data []byte) error {
-	depth, comma, afterValue := 0, -1, false
+	depth, last, beforeLast := 0, -1, -1 // the last two bytes that were neither blank nor comment
 	for i := 0; i < len(data); i++ {
-		switch c := data[i]; c {
+		if end := commentEnd(data, i); end > i {
+			blank(data[i:end])
+		}
+		switch data[i] {
 		case ' ', '\t', '\r', '\n':
 			continue
-		case '/':
-			if end := commentEnd(data, i); end > i {
-				for ; i < end; i++ {
-					if data[i] != '\n' {
-						data[i] = ' '
-					}
-				}
-				i--
-				continue
-			}
 		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
-		case ',':
-			if afterValue {
-				comma, afterValue = i, false
-				continue
-			}
+			i = stringEnd(data, i)
 		case '{', '[':
 			if depth++; depth > maxDepth {
 				return errors.New("the file is nested deeper than the limit of 1,000 levels")
 			}
 		case '}', ']':
-			if depth--; comma >= 0 {
-				data[comma] = ' '
+			if depth--; beforeLast >= 0 && data[last] == ',' && data[beforeLast] != '[' && data[beforeLast] != '{' {
+				data[last] = ' '
 			}
 		}
-		comma, afterValue = -1, i >= len(data) || !strings.Contains("{[,", string(data[i]))
+		last, beforeLast = i, last
 	}
 	return nil
+}
+
+func blank(text []byte) {
+	for i, c := range text {
+		if c != '\n' {
+			text[i] = ' '
+		}
+	}
+}
+
+// stringEnd returns the place of the quote that ends the string which starts at i.
+func stringEnd(data []byte, i int) int {
+	for i++; i < len(data) && data[i] != '"'; i++ {
+		if data[i] == '\\' {
+			i++
+		}
+	}
+	return i
 }
 
 // commentEnd returns the end of the comment that starts at i, or i if none does.
