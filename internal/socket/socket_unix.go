@@ -8,6 +8,8 @@ import (
 	"os"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Conn is a connection to a process of the same user.
@@ -65,6 +67,18 @@ func Dial(path string) (*Conn, error) {
 		return nil, ErrNobody
 	}
 	return nil, fmt.Errorf("%s: %w", path, err)
+}
+
+// Read waits in poll, because a thread that waits in read is also woken whenever the
+// other end takes what was written.
+func (c *Conn) Read(p []byte) (int, error) {
+	_ = c.raw.Control(awaitInput)
+	return c.File.Read(p)
+}
+
+func awaitInput(fd uintptr) {
+	fds := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	_, _ = unix.Poll(fds[:], -1)
 }
 
 // CloseWrite ends the other side's input.

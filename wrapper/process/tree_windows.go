@@ -67,7 +67,6 @@ func (t *tree) close() {
 	t.job = 0
 }
 
-// memory sums working sets.
 // Resident returns the working sets of some processes together, in bytes.
 func Resident(pids []int) (total uint64) {
 	query := windows.NewLazySystemDLL("kernel32.dll").NewProc("K32GetProcessMemoryInfo")
