@@ -54,11 +54,23 @@ func ask(field huh.Field) error {
 	keys.MultiSelect.Submit.SetHelp("enter", "next • esc cancel")
 	keys.Select.Submit.SetHelp("enter", "choose • esc cancel")
 	keys.Confirm.Submit.SetHelp("enter", "choose")
-	err := huh.NewForm(huh.NewGroup(field)).WithKeyMap(keys).WithTheme(formTheme()).Run()
-	if errors.Is(err, huh.ErrUserAborted) {
+	form := huh.NewForm(huh.NewGroup(field)).WithKeyMap(keys).WithTheme(formTheme()).
+		WithProgramOptions(tea.WithOutput(os.Stderr), tea.WithFilter(quitInOrder))
+	// A signal ends the form with no error and no answer.
+	err := form.Run()
+	if errors.Is(err, huh.ErrUserAborted) || err == nil && form.State != huh.StateCompleted {
 		return errCancelled
 	}
 	return err
+}
+
+// quitInOrder turns an interrupt into a quit, because on an interrupt Bubble Tea closes
+// its input under the goroutine that is reading it.
+func quitInOrder(_ tea.Model, msg tea.Msg) tea.Msg {
+	if _, interrupt := msg.(tea.InterruptMsg); interrupt {
+		return tea.QuitMsg{}
+	}
+	return msg
 }
 
 // formTheme assumes nothing about the background, and marks the choices without colour too.

@@ -108,7 +108,9 @@ func (s *silentTerminal) at(text, keys string) (screen string) {
 	testkit.Eventually(s.t, "the terminal shows "+text, func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		screen = s.screen
+		if screen = s.screen; strings.Contains(screen, "DATA RACE") && strings.Contains(screen, "Goroutine") {
+			s.t.Fatal(screen[strings.Index(screen, "DATA RACE"):])
+		}
 		return strings.Contains(screen[s.seen:], text)
 	})
 	s.seen += strings.Index(screen[s.seen:], text) + len(text)
@@ -153,6 +155,11 @@ func TestSetupForm(t *testing.T) {
 	}
 
 	term := start()
+	term.at("Which servers", "")
+	testkit.Equal(t, term.cmd.Process.Signal(syscall.SIGTERM), nil)
+	term.at("nothing was changed", "")
+
+	term = start()
 	term.at("Which servers", " \r")
 	term.at("Change a policy?", " ")
 	term.at("[x] ", "\r")
