@@ -109,7 +109,7 @@ func (s *silentTerminal) at(text, keys string) (screen string) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if screen = s.screen; strings.Contains(screen, "DATA RACE") && strings.Contains(screen, "Goroutine") {
-			s.t.Fatal(screen[strings.Index(screen, "DATA RACE"):])
+			s.t.Fatal(screen)
 		}
 		return strings.Contains(screen[s.seen:], text)
 	})
