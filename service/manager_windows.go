@@ -77,8 +77,7 @@ func (s Service) unregister() error {
 }
 
 func (s Service) launch() error {
-	_, err := process.Detach(s.Path(CLI), []string{"service", "run"}, os.Environ(), s.home())
-	return err
+	return process.Detach(s.Path(CLI), []string{"service", "run"}, os.Environ(), s.home(), nil)
 }
 
 func inBackground(cmd *exec.Cmd) {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"lazymcp/internal/pipe"
 	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 )
@@ -43,17 +44,35 @@ func Serve(front Front, in io.Reader, out io.Writer) error {
 	return err
 }
 
-// ServeStdio runs one session on this process's stdin and stdout.
-func ServeStdio(cfg Config) error {
+// ServeStdio runs one session on this process's stdin and stdout. If share is not nil, it
+// makes the connector, out of a config whose own starts a private server.
+func ServeStdio(cfg Config, share func(Config) Connector) error {
 	var session *Session
-	// Watching for signals takes a thread, and until there is a server their default will do.
+	// Watching for signals takes three threads, and until there is a server to stop their default will do.
 	watch, connect := sync.OnceFunc(func() { CloseOnSignal(session) }), cfg.Connect
 	cfg.Connect = func(start Start) (Upstream, error) {
 		watch()
 		return connect(start)
 	}
+	if share != nil {
+		cfg.Connect = share(cfg)
+	}
 	session = NewSession(cfg, os.Stdout)
-	return Serve(session, os.Stdin, os.Stdout)
+	return Serve(session, &stdin{Reader: pipe.NewDirect(os.Stdin), session: session, settled: share != nil}, os.Stdout)
+}
+
+// stdin goes on the poller when the session first wakes, unless it is settled.
+type stdin struct {
+	io.Reader
+	session *Session
+	settled bool
+}
+
+func (in *stdin) Read(p []byte) (int, error) {
+	if !in.settled && in.session.woken.Load() {
+		in.Reader, in.settled = pipe.Stdin(), true
+	}
+	return in.Reader.Read(p)
 }
 
 // CloseOnSignal closes a front and exits when the process is told to stop, or when its

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"lazymcp/wrapper/catalog"
@@ -20,6 +21,7 @@ type Session struct {
 	cfg    Config
 	out    *jsonrpc.Outbox
 	opened time.Time
+	woken  atomic.Bool // it has started a server
 
 	mu     sync.Mutex
 	closed bool

@@ -3,12 +3,19 @@
 package wrapper_test
 
 import (
+	"errors"
+	"io"
 	"os"
+	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
 	"lazymcp/internal/testkit"
+	"lazymcp/wrapper/jsonrpc"
 )
 
 func TestLauncherMayLeaveItsChildToServe(t *testing.T) {
@@ -30,6 +37,26 @@ func TestClosedStderrIsHarmless(t *testing.T) {
 	c := mcptest.Start(t, closed)
 	c.Open()
 	testkit.Equal(t, c.Call("stderr", ""), "flooded")
+}
+
+// Stdin stops blocking at a wake. Were that to reach stdout, a large answer would be cut short.
+func TestOneSocketForInputAndOutput(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	testkit.Equal(t, err, nil)
+	syscall.CloseOnExec(fds[0])
+	ours, theirs := os.NewFile(uintptr(fds[0]), "ours"), os.NewFile(uintptr(fds[1]), "theirs")
+	cmd := w.command()
+	cmd.Stdin, cmd.Stdout = theirs, theirs
+	testkit.Equal(t, errors.Join(cmd.Start(), theirs.Close()), nil)
+	defer func() { _, _ = ours.Close(), cmd.Process.Kill(); _ = cmd.Wait() }()
+
+	text := strings.Repeat("x", 8<<20)
+	_, err = ours.WriteString(jsonrpc.NewRequest("0", jsonrpc.Initialize, `{"protocolVersion":"2025-06-18"}`) +
+		jsonrpc.NewNotification(jsonrpc.Initialized, "") + jsonrpc.NewRequest("1", jsonrpc.CallTool, "{"+mcptest.Args("echo", text)+"}"))
+	testkit.Equal(t, errors.Join(err, syscall.Shutdown(fds[0], syscall.SHUT_WR)), nil)
+	answer, _ := io.ReadAll(ours)
+	testkit.Equal(t, len(gjson.GetBytes(answer, "..1.result.content.0.text").Str), len(text))
 }
 
 func TestSharedServerGetsItsSessionsUmask(t *testing.T) {

@@ -32,6 +32,7 @@ func (s *Session) wake(reason string) *link {
 		}
 	}
 	s.links = append(s.links, l)
+	s.woken.Store(true)
 	s.publishSoon()
 	start := s.start()
 	go func() {
@@ -83,7 +84,6 @@ func (s *Session) run(l *link, start Start, reason string) {
 	defer deadline.Stop()
 
 	s.cfg.Log.Printf("waking for %s", reason)
-	jsonrpc.SpareThreads()
 	err := s.connect(l, start)
 	if err == nil {
 		go s.prepare(l)

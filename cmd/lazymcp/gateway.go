@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"lazymcp/internal/pipe"
 	"lazymcp/internal/secret"
 	"lazymcp/internal/state"
 	"lazymcp/wrapper"
@@ -105,5 +106,5 @@ func runGateway(path string) error {
 		return err
 	}
 	wrapper.CloseOnSignal(g)
-	return wrapper.Serve(g, os.Stdin, os.Stdout)
+	return wrapper.Serve(g, pipe.Stdin(), os.Stdout)
 }

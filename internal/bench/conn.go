@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"lazymcp/internal/pipe"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -18,7 +19,8 @@ import (
 // and reads the clock before it parses, so as to add little to what it measures.
 type conn struct {
 	cmd     *exec.Cmd
-	in, out *os.File
+	in      *os.File
+	out     *pipe.Direct
 	queued  []byte
 	buf     []byte // what has been read
 	taken   int    // how much of buf has been returned
@@ -40,7 +42,7 @@ func dial(cmd *exec.Cmd) (*conn, error) {
 	if err := errors.Join(cmd.Start(), childIn.Close(), childOut.Close()); err != nil {
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}
-	return &conn{cmd: cmd, in: in, out: out}, nil
+	return &conn{cmd: cmd, in: in, out: pipe.NewDirect(out)}, nil
 }
 
 // queue adds a request to the next flush.

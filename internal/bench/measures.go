@@ -49,7 +49,7 @@ func measures() []measure {
 		{name: "large", subjects: all, servers: usual, rounds: 9, sample: sampleCall(largeCall, 9, time.Millisecond), rows: []row{
 			{"4 MB result", "ms", "relay", private(times(2))},
 		}},
-		{name: "wake", subjects: lazy, servers: usual, rounds: 25, sample: sampleWake, rows: []row{
+		{name: "wake", subjects: append(lazy, "resident"), servers: usual, rounds: 25, sample: sampleWake, rows: []row{
 			{"first call of a sleeping server (bare: from its spawn)", "ms", "bare", both(plus(3))},
 		}},
 		{name: "release", subjects: inFront, servers: usual, rounds: 1, sample: sampleRelease, rows: []row{

@@ -1,8 +1,7 @@
 // Package socket connects the processes of one user over a Unix domain socket.
 //
-// On Unix it does without package net. A connection waits in the kernel, on the caller's
-// thread, which saves a shared call several thread switches, and every sleeping wrapper
-// is spared the memory of a package that it would not use.
+// On Unix it does without package net, which spares every sleeping wrapper the memory of a
+// package that it would not use.
 package socket
 
 import "errors"

@@ -9,9 +9,3 @@ func peerUID(fd int) (int, error) {
 	}
 	return int(cred.Uid), nil
 }
-
-// TryWrite writes as much as fits without waiting.
-func (c *Conn) TryWrite(p []byte) (n int) {
-	_ = c.raw.Control(func(fd uintptr) { n, _ = syscall.SendmsgN(int(fd), p, nil, nil, syscall.MSG_DONTWAIT) })
-	return max(n, 0)
-}

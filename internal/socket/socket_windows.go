@@ -19,6 +19,15 @@ func Dial(path string) (*Conn, error) {
 	return &Conn{c}, nil
 }
 
+// OfferPipes does nothing, because a socket cannot carry handles here.
+func (*Conn) OfferPipes() error { return nil }
+
+// TakePipes is the other side of OfferPipes.
+func (*Conn) TakePipes() error { return nil }
+
+// ReadDirectly does nothing without pipes.
+func (*Conn) ReadDirectly() error { return nil }
+
 // Listener accepts connections.
 type Listener struct{ *net.UnixListener }
 

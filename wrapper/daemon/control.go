@@ -50,7 +50,7 @@ func Stop(socket string) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = c.Close() }()
-	defer c.limit()()
+	c.limit()
 	_, err = io.Copy(io.Discard, c.reader) // it closes this connection last
 	return answer.PID, err
 }
@@ -73,5 +73,5 @@ func Client(socket, name string) error {
 			}
 			return seat{conn: c}, nil
 		},
-	})
+	}, nil)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lazymcp/internal/build"
+	"lazymcp/internal/pipe"
 	"lazymcp/internal/state"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/jsonrpc"
@@ -83,7 +84,7 @@ func Run(ctx context.Context, options Options) error {
 	if d.Service != nil {
 		d.startService(ctx)
 	}
-	jsonrpc.SpareThreads()
+	pipe.OneProcessor()
 	go d.accept()
 	if d.Ready != nil {
 		d.Ready(d.info())
@@ -140,9 +141,9 @@ func (d *daemon) stopIfUnused() {
 }
 
 func (d *daemon) serve(c *conn) {
-	inTime := c.limit()
+	c.limit()
 	r, err := readLine[request](c)
-	inTime()
+	c.lift()
 	var answer reply
 	switch {
 	case err != nil:
@@ -182,8 +183,11 @@ func (d *daemon) serve(c *conn) {
 func (d *daemon) seat(c *conn, r request) error {
 	d.countSeat(1)
 	defer d.countSeat(-1)
+	err := c.OfferPipes()
+	if err != nil {
+		return err
+	}
 	var seat wrapper.Upstream
-	var err error
 	withUmask(r.Umask, func(int) {
 		seat, err = d.pool.Join(share.Want{Key: r.Key, Start: *r.Start, Local: wrapper.Local{Spec: *r.Spec, State: d.State}})
 	})

@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"lazymcp/internal/pipe"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/catalog"
 	"lazymcp/wrapper/jsonrpc"
@@ -19,6 +20,7 @@ import (
 )
 
 // Argument makes a program run as the on-demand daemon. It is followed by the socket.
+// The daemon writes a line to its stdout once it listens.
 const Argument = "--as-daemon"
 
 // startPatience bounds the wait for a daemon to come up, before a wrapper does without.
@@ -61,6 +63,9 @@ func join(cfg wrapper.Config, start wrapper.Start, since time.Time) (*conn, repl
 		}
 		answer, err := c.exchange(r)
 		if err == nil {
+			err = c.ReadDirectly()
+		}
+		if err == nil {
 			return c, answer, nil
 		}
 		// An unused daemon may be exiting just as we arrive.
@@ -75,45 +80,54 @@ func reach(socket string, since time.Time) (*conn, error) {
 	if err := checkLength(socket); err != nil {
 		return nil, err
 	}
-	var starting *os.File
-	var pid int
-	defer func() { _ = starting.Close() }()
-	for pause, deadline := 200*time.Microsecond, time.Now().Add(startPatience); ; pause = min(pause*5/4, 20*time.Millisecond) {
-		failed := pid != 0 && !process.Alive(pid)
+	for pause, deadline := time.Millisecond, time.Now().Add(startPatience); ; pause = min(pause*5/4, 20*time.Millisecond) {
 		c, err := dial(socket)
-		if !errors.Is(err, ErrNotRunning) || failed || time.Now().After(deadline) {
+		if !errors.Is(err, ErrNotRunning) || time.Now().After(deadline) {
 			return c, err
 		}
-		if starting == nil {
-			if starting, err = tryLock(socket + ".start"); starting != nil {
-				// The last holder may have finished between our dial and our lock.
-				if c, err = dial(socket); err == nil {
-					return c, nil
-				}
-				pid, err = spawn(socket, since)
+		starting, err := tryLock(socket + ".start")
+		if starting != nil {
+			// The last holder may have finished between our dial and our lock.
+			if c, err = dial(socket); err != nil {
+				c, err = spawn(socket, since)
 			}
-			if err != nil {
-				return nil, fmt.Errorf("the daemon could not be started: %w", err)
-			}
+			_ = starting.Close()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the daemon could not be started: %w", err)
+		} else if c != nil {
+			return c, nil
 		}
 		time.Sleep(pause)
 	}
 }
 
-// spawn starts this program as the daemon, with none of a session's secrets in its environment.
-func spawn(socket string, since time.Time) (pid int, err error) {
+// spawn starts this program as the daemon, with none of a session's secrets in its environment,
+// and dials it as soon as it has written its line or ended.
+func spawn(socket string, since time.Time) (*conn, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if info, err := os.Stat(self); err != nil || info.ModTime().After(since) && info.ModTime().Before(time.Now()) {
-		return 0, errors.New("lazymcp has been upgraded or removed since this session began")
+		return nil, errors.New("lazymcp has been upgraded or removed since this session began")
 	}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
 		return !slices.Contains([]string{"HOME", "USERPROFILE", "SYSTEMROOT", "PATH", "GORACE"}, name)
 	})
-	return process.Detach(self, []string{Argument, socket}, env, filepath.Dir(socket))
+	ready, stdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = ready.Close() }()
+	err = process.Detach(self, []string{Argument, socket}, append(env, pipe.Environment...), filepath.Dir(socket), stdout)
+	if _ = stdout.Close(); err != nil {
+		return nil, err
+	}
+	defer time.AfterFunc(startPatience, func() { _ = ready.Close() }).Stop()
+	_, _ = ready.Read(make([]byte, 1))
+	return dial(socket)
 }
 
 // seat is the Upstream of a shared process, seen from a wrapper.

@@ -19,6 +19,7 @@ import (
 )
 
 // A connection opens with one line of JSON each way. After opJoin or opClient, MCP messages follow.
+// A join moves to pipes before its reply; only a wrapper of the daemon's own build makes one.
 type (
 	request struct {
 		Op string `json:"op"`
@@ -117,10 +118,9 @@ func dial(path string) (*conn, error) {
 	return newConn(c), nil
 }
 
-// limit closes the connection unless the function that it returns is called in time.
-func (c *conn) limit() (inTime func() bool) {
-	return time.AfterFunc(patience, func() { _ = c.Close() }).Stop
-}
+// limit bounds every wait on the connection, until lift.
+func (c *conn) limit() { _ = c.SetDeadline(time.Now().Add(patience)) }
+func (c *conn) lift()  { _ = c.SetDeadline(time.Time{}) }
 
 func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
@@ -136,14 +136,16 @@ func readLine[T request | reply](c *conn) (v T, err error) {
 
 // exchange opens a connection's business. The reply's own error is left to the caller.
 func (c *conn) exchange(r request) (reply, error) {
-	inTime := c.limit()
+	c.limit()
+	defer c.lift()
 	err := writeLine(c, r)
+	if err == nil && r.Op == opJoin {
+		err = c.TakePipes()
+		c.limit()
+	}
 	var answer reply
 	if err == nil {
 		answer, err = readLine[reply](c)
-	}
-	if !inTime() {
-		err = os.ErrDeadlineExceeded
 	}
 	if err != nil {
 		return answer, fmt.Errorf("the daemon did not answer: %w", err)

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"lazymcp/internal/build"
+	"lazymcp/internal/pipe"
 	"lazymcp/internal/state"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/jsonrpc"
@@ -39,7 +40,7 @@ func Serve(command []string, dir state.Dir, options Options) error {
 	cfg.Connect, cfg.Overlay = func(wrapper.Start) (wrapper.Upstream, error) { return local.Start() }, o
 	o.session = wrapper.NewSession(cfg, os.Stdout)
 	wrapper.CloseOnSignal(o.session)
-	return wrapper.Serve(o.session, os.Stdin, os.Stdout)
+	return wrapper.Serve(o.session, pipe.Stdin(), os.Stdout)
 }
 
 type overlay struct {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"runtime"
 )
 
 // MaxMessage is the size of the largest message, in bytes.
@@ -13,16 +12,6 @@ const MaxMessage = 64 << 20
 
 // ErrTooLarge reports a message over MaxMessage.
 var ErrTooLarge = errors.New("a message is larger than the limit of 64 MiB")
-
-// SpareThreads prepares a process for relaying, where goroutines wait in the kernel and each
-// holds one of Go's processors meanwhile. With none to spare, the runtime keeps taking them
-// back and waking threads to look for work, which on two cores slows every message.
-func SpareThreads() {
-	const enough = 6
-	if runtime.GOMAXPROCS(0) < enough {
-		runtime.GOMAXPROCS(enough)
-	}
-}
 
 // Copy reads src until it fails and writes whole lines to dst, as many at a time as
 // have arrived. It returns nil at the end of input.

@@ -82,7 +82,7 @@ func play(role string, args []string) {
 			_, _ = io.Copy(os.Stdout, p)
 		}
 	case "detach":
-		if _, err := Detach(self(), append([]string{"play"}, args...), os.Environ(), ""); err != nil {
+		if err := Detach(self(), append([]string{"play"}, args...), os.Environ(), "", nil); err != nil {
 			fmt.Print(err)
 		}
 	case "await-parent":

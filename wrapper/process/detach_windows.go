@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -9,31 +10,27 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Detach starts a program that outlives this one: with no console, none of our handles,
-// and outside the client's job, which would end it with the client. If the job forbids
-// that, it fails. args does not include the program's name.
-func Detach(path string, args, env []string, dir string) (pid int, err error) {
-	p, err := startDetached(append([]string{path}, args...), env, dir, nil, windows.CREATE_BREAKAWAY_FROM_JOB)
+// Detach starts a program that outlives this one: with no console, none of our handles but
+// stdout, which may be nil, and outside the client's job, which would end it with the
+// client. If the job forbids that, it fails. args does not include the program's name.
+func Detach(path string, args, env []string, dir string, stdout *os.File) error {
+	p, err := startDetached(append([]string{path}, args...), env, dir, nil, stdout, windows.CREATE_BREAKAWAY_FROM_JOB)
 	if err != nil {
-		return 0, fmt.Errorf("cannot start %s outside the client's job: %w", path, err)
+		return fmt.Errorf("cannot start %s outside the client's job: %w", path, err)
 	}
-	pid = p.Pid
-	return pid, p.Release()
+	return p.Release()
 }
 
-func startDetached(argv, env []string, dir string, stdin *os.File, flags uint32) (*os.Process, error) {
+func startDetached(argv, env []string, dir string, stdin, stdout *os.File, flags uint32) (*os.Process, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = null.Close() }()
-	if stdin == nil {
-		stdin = null
-	}
 	return os.StartProcess(argv[0], argv, &os.ProcAttr{
 		Dir:   dir,
 		Env:   append([]string{}, env...), // nil would mean ours
-		Files: []*os.File{stdin, null, null},
+		Files: []*os.File{cmp.Or(stdin, null), cmp.Or(stdout, null), null},
 		Sys:   &syscall.SysProcAttr{CreationFlags: flags | windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP},
 	})
 }
@@ -51,7 +48,7 @@ func startWatcher(k *container) (dismiss func()) {
 	defer func() { _ = r.Close() }()
 	// Inside the client's job it still helps when only we are killed.
 	for _, flags := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} {
-		if p, err := startDetached(argv, k.engine.environ(), k.engine.Dir, r, flags); err == nil {
+		if p, err := startDetached(argv, k.engine.environ(), k.engine.Dir, r, nil, flags); err == nil {
 			return func() {
 				_ = p.Kill()
 				_, _ = p.Wait()

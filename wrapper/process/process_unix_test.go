@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"lazymcp/internal/pipe"
 	"lazymcp/internal/testkit"
 )
 
@@ -118,7 +119,7 @@ func TestWatcherTakesAStrayWhoseParentIsLongGone(t *testing.T) {
 	p.stopping.Do(func() {})
 	defer p.stop()
 	p.tree.forget()
-	closeAll(p.watcher.lifeline)
+	pipe.Close(p.watcher.lifeline)
 	p.watcher.lifeline = -1
 	s.awaitGone(pids)
 }

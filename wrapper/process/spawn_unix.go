@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"lazymcp/internal/pipe"
 )
 
 const (
@@ -21,37 +24,37 @@ const (
 
 // child is the part of a Process that differs between systems.
 type child struct {
-	pid                   int
-	stdin, stdout, stderr *pipe
-	inputBell, outputBell ends
-	streams               [2]int // the descriptors of stdin and stdout
-	watcher               *watcher
-	tree                  *tree
+	pid            int
+	stdin          *pipe.End
+	stdout, stderr *outlet
+	streams        [2]int // the descriptors of stdin and stdout
+	watcher        *watcher
+	tree           *tree
 }
 
 func (ch *child) spawn(path string, c Command, k *container) error {
-	var in, out, errs ends
-	if err := openPipes(&in, &out, &errs, &ch.inputBell, &ch.outputBell); err != nil {
+	var in, out, errs pipe.Pair
+	if err := pipe.Open(&in, &out, &errs); err != nil {
 		return err
 	}
-	defer closeAll(in.r, out.w, errs.w)
+	defer pipe.Close(in.R, out.W, errs.W)
 	// The watcher comes first and the server is born into its group, so that there is no
 	// moment at which our death would leave the server behind.
 	var err error
-	if ch.watcher, err = startWatcher(in.w, k); err == nil {
-		if ch.pid, err = forkServer(path, c, ch.watcher.pid, in.r, out.w, errs.w); err != nil {
+	if ch.watcher, err = startWatcher(in.W, k); err == nil {
+		if ch.pid, err = forkServer(path, c, ch.watcher.pid, in.R, out.W, errs.W); err != nil {
 			ch.watcher.dismiss()
 		}
 	}
 	if err != nil {
-		closeAll(in.w, out.r, errs.r, ch.inputBell.r, ch.inputBell.w, ch.outputBell.r, ch.outputBell.w)
+		pipe.Close(in.W, out.R, errs.R)
 		return err
 	}
-	ch.streams = [2]int{in.w, out.r}
-	ch.stdin = newPipe(in.w, ch.inputBell.r)
-	ch.stdout = newPipe(out.r, ch.outputBell.r)
-	ch.stderr = newPipe(errs.r, ch.outputBell.r)
-	ch.tree = &tree{group: ch.watcher.pid, outputs: []int{out.r, errs.r}, report: ch.watcher.tell}
+	ch.streams = [2]int{in.W, out.R}
+	ch.stdin = pipe.Adopt(in.W)
+	ch.stdout = &outlet{end: pipe.Adopt(out.R)}
+	ch.stderr = &outlet{end: pipe.Adopt(errs.R)}
+	ch.tree = &tree{group: ch.watcher.pid, outputs: []int{out.R, errs.R}, report: ch.watcher.tell}
 	return nil
 }
 
@@ -89,6 +92,7 @@ func (ch *child) handedOver() bool {
 }
 
 func reap(pid int) (status syscall.WaitStatus) {
+	awaitExit(pid)
 	for {
 		if _, err := syscall.Wait4(pid, &status, 0, nil); !errors.Is(err, unix.EINTR) {
 			return status
@@ -98,38 +102,34 @@ func reap(pid int) (status syscall.WaitStatus) {
 
 func (ch *child) closeStdin() {
 	ch.watcher.tell(closeStdinWord)
-	closeAll(ch.inputBell.w)
-	ch.stdin.close()
-	closeAll(ch.inputBell.r)
+	_ = ch.stdin.Close()
 }
 
 func (ch *child) release() {
 	ch.tree.forget()
 	ch.watcher.dismiss()
-	closeAll(ch.outputBell.w)
 	ch.stdout.close()
 	ch.stderr.close()
-	closeAll(ch.outputBell.r)
 }
 
 // Detach starts a program that outlives this one: in its own session, and with none of
-// our descriptors. args does not include the program's name.
-func Detach(path string, args, env []string, dir string) (pid int, err error) {
+// our descriptors but stdout, which may be nil. args does not include the program's name.
+func Detach(path string, args, env []string, dir string, stdout *os.File) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { _ = null.Close() }()
 	// What the client left open for us is not marked close-on-exec, so it is closed by number.
 	files := slices.Repeat([]uintptr{closedFile}, highestInherited()+1)
-	files[0], files[1], files[2] = null.Fd(), null.Fd(), null.Fd()
-	pid, err = syscall.ForkExec(path, append([]string{path}, args...),
+	files[0], files[1], files[2] = null.Fd(), cmp.Or(stdout, null).Fd(), null.Fd()
+	pid, err := syscall.ForkExec(path, append([]string{path}, args...),
 		&syscall.ProcAttr{Dir: dir, Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
 	if err != nil {
-		return 0, fmt.Errorf("cannot start %s: %w", path, err)
+		return fmt.Errorf("cannot start %s: %w", path, err)
 	}
 	go reap(pid)
-	return pid, nil
+	return nil
 }
 
 func highestInherited() int {
@@ -144,11 +144,10 @@ func highestInherited() int {
 
 // numberedEntries lists the names in a folder that are numbers.
 func numberedEntries(dir string) (numbers []int) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	f, err := os.Open(dir)
 	if err != nil {
 		return nil
 	}
-	f := os.NewFile(uintptr(fd), dir) // os.Open would start Go's poller
 	defer func() { _ = f.Close() }()
 	names, _ := f.Readdirnames(0)
 	for _, name := range names {

@@ -4,26 +4,13 @@ import (
 	"encoding/binary"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// openPipe holds off forks until the pipe is marked, as macOS has no pipe2.
-func openPipe(fds []int) error {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	if err := unix.Pipe(fds); err != nil {
-		return err
-	}
-	unix.CloseOnExec(fds[0])
-	unix.CloseOnExec(fds[1])
-	return nil
-}
-
-// growPipe does nothing, because macOS sizes pipes by itself.
-func growPipe(int) {}
+// awaitExit leaves the waiting to reap.
+func awaitExit(int) {}
 
 // listGroups maps every process to its group.
 func listGroups() map[int]int {

@@ -6,11 +6,25 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"lazymcp/internal/pipe"
 )
 
-func openPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }
-
-func growPipe(fd int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, largePipeSize) }
+// awaitExit waits for a child on the poller, where the kernel allows, so that reap holds no thread.
+func awaitExit(pid int) {
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return
+	}
+	end := pipe.Adopt(fd)
+	defer func() { _ = end.Close() }()
+	_ = end.Await(func(fd int) error {
+		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0); n < 1 {
+			return unix.EAGAIN
+		}
+		return nil
+	})
+}
 
 // listGroups maps every process to its group.
 func listGroups() map[int]int {
@@ -32,7 +46,7 @@ func readProc(pid int, name string, into []byte) []byte {
 	if err != nil {
 		return nil
 	}
-	defer closeAll(fd)
+	defer pipe.Close(fd)
 	n, _ := unix.Read(fd, into)
 	return into[:max(n, 0)]
 }
@@ -66,14 +80,14 @@ func environOf(pid int) []string {
 
 // writersOf finds the processes whose stdout or stderr is a pipe that we read.
 func writersOf(fd int) map[int]facts {
-	pipe, err := os.Readlink(procPath(os.Getpid(), "fd/"+strconv.Itoa(fd)))
+	ours, err := os.Readlink(procPath(os.Getpid(), "fd/"+strconv.Itoa(fd)))
 	if err != nil {
 		return nil
 	}
 	writers := map[int]facts{}
 	for pid := range listGroups() {
 		for _, name := range []string{"fd/1", "fd/2"} {
-			if target, _ := os.Readlink(procPath(pid, name)); target == pipe {
+			if target, _ := os.Readlink(procPath(pid, name)); target == ours {
 				if f, ok := inspect(pid); ok {
 					writers[pid] = f
 				}

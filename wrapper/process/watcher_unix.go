@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"lazymcp/internal/pipe"
 )
 
 const (
@@ -34,14 +36,14 @@ type watcher struct {
 }
 
 func startWatcher(serverStdin int, k *container) (*watcher, error) {
-	var lifeline ends
-	if err := openPipes(&lifeline); err != nil {
+	var lifeline pipe.Pair
+	if err := pipe.Open(&lifeline); err != nil {
 		return nil, err
 	}
-	defer closeAll(lifeline.r)
+	defer pipe.Close(lifeline.R)
 	attr := &syscall.ProcAttr{
 		Dir:   "/",
-		Files: []uintptr{0: uintptr(lifeline.r), 1: closedFile, 2: closedFile, heldStdin: uintptr(serverStdin)},
+		Files: []uintptr{0: uintptr(lifeline.R), 1: closedFile, 2: closedFile, heldStdin: uintptr(serverStdin)},
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	}
 	if k != nil {
@@ -49,11 +51,11 @@ func startWatcher(serverStdin int, k *container) (*watcher, error) {
 	}
 	pid, err := syscall.ForkExec(shell, append([]string{"sh", "-c", watcherScript, "lazymcp-watcher"}, reaperCommand(k)...), attr)
 	if err != nil {
-		closeAll(lifeline.w)
+		pipe.Close(lifeline.W)
 		return nil, fmt.Errorf("starting its watcher, %s: %w", shell, err)
 	}
-	_, _ = unix.FcntlInt(uintptr(lifeline.w), unix.F_SETFL, unix.O_NONBLOCK)
-	return &watcher{pid: pid, lifeline: lifeline.w}, nil
+	_, _ = unix.FcntlInt(uintptr(lifeline.W), unix.F_SETFL, unix.O_NONBLOCK)
+	return &watcher{pid: pid, lifeline: lifeline.W}, nil
 }
 
 // tell sends the watcher a line. A watcher that someone has stopped or killed is no reason to wait.
@@ -63,7 +65,7 @@ func (w *watcher) tell(line string) { _, _ = unix.Write(w.lifeline, []byte(line+
 func (w *watcher) dismiss() {
 	_ = unix.Kill(-w.pid, unix.SIGKILL)
 	reap(w.pid)
-	closeAll(w.lifeline)
+	pipe.Close(w.lifeline)
 }
 
 // reapTree stops the group of the watcher that started this process.
@@ -74,6 +76,6 @@ func reapTree() {
 	}
 	t := &tree{group: unix.Getpgrp()}
 	t.recall(strays)
-	s := stopper{tree: t, closeStdin: func() { closeAll(heldStdin) }, grace: unaskedGrace}
+	s := stopper{tree: t, closeStdin: func() { pipe.Close(heldStdin) }, grace: unaskedGrace}
 	s.run()
 }

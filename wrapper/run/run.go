@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"lazymcp/internal/build"
 	"lazymcp/internal/state"
@@ -41,8 +39,8 @@ func Init() {
 	}
 	dir, err := state.Find()
 	if err == nil {
-		ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) //nolint:govet // the process ends with it
-		err = daemon.Run(ctx, daemon.Options{State: dir, Socket: os.Args[2]})
+		// A signal simply ends it, and its servers' watchers stop them.
+		err = daemon.Run(context.Background(), daemon.Options{State: dir, Socket: os.Args[2], Ready: func(daemon.Info) { fmt.Println() }})
 	}
 	os.Exit(report(err, 1))
 }
@@ -100,9 +98,9 @@ func Main(args []string) int {
 // Serve runs one session on stdin and stdout.
 func Serve(cfg wrapper.Config) error {
 	if cfg.Policy == wrapper.Shared && cfg.URL == "" {
-		cfg.Connect = daemon.Connector(cfg)
+		return wrapper.ServeStdio(cfg, daemon.Connector)
 	}
-	return wrapper.ServeStdio(cfg)
+	return wrapper.ServeStdio(cfg, nil)
 }
 
 func printUsage(set *flag.FlagSet) {

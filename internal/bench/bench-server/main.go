@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"lazymcp/internal/bench/trivial"
+	"lazymcp/internal/pipe"
 	"lazymcp/wrapper/jsonrpc"
 )
 
@@ -25,7 +26,7 @@ func (r *replier) Write(lines []byte) (int, error) {
 func main() {
 	tools, err := strconv.Atoi(os.Args[1])
 	if err == nil {
-		err = jsonrpc.Copy(&replier{server: trivial.Server(tools)}, os.Stdin)
+		err = jsonrpc.Copy(&replier{server: trivial.Server(tools)}, pipe.NewDirect(os.Stdin))
 	}
 	if err != nil {
 		_, _ = os.Stderr.WriteString("bench-server: " + err.Error() + "\n")
