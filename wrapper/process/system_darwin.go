@@ -22,6 +22,9 @@ func listGroups() map[int]int {
 	return groups
 }
 
+// listFamilies finds nobody, because listGroups takes only one call here.
+func listFamilies([]int) map[int]int { return nil }
+
 // inspect describes a process, unless it has ended.
 func inspect(pid int) (f facts, ok bool) {
 	const zombie = 5

@@ -38,6 +38,30 @@ func listGroups() map[int]int {
 	return groups
 }
 
+// listFamilies is listGroups for some processes and their descendants. It finds nobody on a
+// kernel that does not list children.
+func listFamilies(pids []int) map[int]int {
+	groups := map[int]int{}
+	var space [4096]byte
+	for i := 0; i < len(pids); i++ {
+		pid := pids[i]
+		if _, seen := groups[pid]; seen {
+			continue
+		}
+		for _, thread := range numberedEntries(procPath(pid, "task")) {
+			children := readProc(pid, "task/"+strconv.Itoa(thread)+"/children", space[:])
+			if group, err := unix.Getpgid(pid); err == nil && children != nil {
+				groups[pid] = group
+			}
+			for child := range bytes.FieldsSeq(children) {
+				n, _ := strconv.Atoi(string(child))
+				pids = append(pids, n)
+			}
+		}
+	}
+	return groups
+}
+
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // readProc reads the start of a file in three system calls, where os.ReadFile takes ten.

@@ -73,7 +73,7 @@ func (t *tree) active() {
 	if !t.censusDue.Load() && !t.censusDue.Swap(true) {
 		time.AfterFunc(censusDelay, func() {
 			t.censusDue.Store(false)
-			t.survey()
+			t.glance()
 		})
 	}
 }
@@ -85,14 +85,29 @@ func (t *tree) forget() {
 	t.forgotten, t.members, t.outsiders = true, nil, nil
 }
 
-// survey returns the members that run now. The caller must not change the map.
-func (t *tree) survey() map[int]facts {
+// survey returns the members that run now, out of all of the machine's processes. The caller
+// must not change the map.
+func (t *tree) survey() map[int]facts { return t.sift(listGroups) }
+
+// glance is a survey that costs no more than the tree is large. It overlooks a member whose
+// parent ended before it was seen, so a stop does not rely on it.
+func (t *tree) glance() map[int]facts {
+	return t.sift(func() map[int]int {
+		if family := listFamilies(slices.Collect(maps.Keys(t.members))); len(family) > 0 {
+			return family
+		}
+		return listGroups()
+	})
+}
+
+// sift finds the members among some processes, which are given with their groups.
+func (t *tree) sift(list func() map[int]int) map[int]facts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.forgotten {
 		return nil
 	}
-	groups := listGroups()
+	groups := list()
 	delete(groups, t.group)
 	delete(groups, os.Getpid()) // the reaper is in the group too
 	members, others := map[int]facts{}, map[int]facts{}
@@ -176,7 +191,7 @@ func (t *tree) signal(signals ...os.Signal) {
 
 // lineage lists the members, parents before their children.
 func (t *tree) lineage() []int {
-	members := t.survey()
+	members := t.glance()
 	depth := func(pid int) (n int) {
 		for f, ok := members[pid]; ok && n < len(members); f, ok = members[f.parent] {
 			n++
