@@ -49,8 +49,10 @@ demo: build
 	@PATH="$(CURDIR)/bin:$(CURDIR)/.cache/demo:$$PATH" .cache/demo/demo
 
 # The driver finds the npm packages by its source path, so it is built without -trimpath.
+# The subjects are copied, as setup copies ours: a file straight from the linker is slower to map.
 bench: $(NODE_MODULES)
-	$(GO_BUILD) -o .cache/bench/ ./cmd/... ./internal/bench/bench-server ./internal/bench/bench-relay
+	$(GO_BUILD) -o .cache/linked/ ./cmd/... ./internal/bench/bench-...
+	mkdir -p .cache/bench && install .cache/linked/* .cache/bench
 	go build -o .cache/bench/ ./internal/bench
 	.ci/clean-env .ci/offline .cache/bench/bench $(BENCHFLAGS)
 

@@ -1,6 +1,4 @@
 // Command lazymcp-run stands in for an MCP server, and starts it on first use.
-//
-//go:debug updatemaxprocs=0
 package main
 
 import (

@@ -33,14 +33,14 @@ func measures() []measure {
 		usual   = trivialServers(1, 30)
 	)
 	return []measure{
-		{name: "start", subjects: all, servers: usual, rounds: 15, sample: sampleStart, rows: []row{
-			{"spawn to tool list, warm", "ms", "bare", both(times(1))},
+		{name: "start", subjects: append(all, "plain"), servers: usual, rounds: 31, sample: sampleStart, rows: []row{
+			{"spawn to tool list, warm", "ms", "plain", both(times(1))},
 		}},
 		{name: "asleep", subjects: inFront, servers: usual, rounds: 3, sample: sampleAsleep, rows: []row{
 			{"asleep: Pss each, 20 running", "MB", "relay", both(times(1.25))},
 			{"asleep: CPU time each", "µs/s", "", both(atMost(0))},
 		}},
-		{name: "call", subjects: all, servers: usual, rounds: 15, sample: sampleCall(smallCall, 1000, time.Microsecond), rows: []row{
+		{name: "call", subjects: all, servers: usual, rounds: 101, sample: sampleCall(smallCall, 1000, time.Microsecond), rows: []row{
 			{"small call, round trip", "µs", "relay", map[string]target{"private": times(1.1), "shared": times(1.9)}},
 		}},
 		{name: "parallel", subjects: all, servers: usual, rounds: 15, sample: sampleParallel, rows: []row{

@@ -34,9 +34,11 @@ func (o *outcome) column(i int) []float64 {
 	return values
 }
 
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+func median(values []float64) float64 { return quantile(values, 0.5) }
+
+func quantile(values []float64, share float64) float64 {
+	sorted, place := slices.Sorted(slices.Values(values)), share*float64(len(values)-1)
+	return (sorted[int(math.Floor(place))] + sorted[int(math.Ceil(place))]) / 2
 }
 
 func report(w io.Writer, m measure, outcomes []*outcome) error {
@@ -48,7 +50,7 @@ func report(w io.Writer, m measure, outcomes []*outcome) error {
 				base, against = median(o.column(i)), "to "+r.base
 			}
 		}
-		fmt.Fprintf(table, "\n[%s] %s\n  subject\tmedian\trange\t%s\n", m.name, r.title, against)
+		fmt.Fprintf(table, "\n[%s] %s\n  subject\tmedian\tmiddle half\t%s\n", m.name, r.title, against)
 		for _, o := range outcomes {
 			if o.err != nil {
 				fmt.Fprintf(table, "  %s\tfails\t\t%v\n", o.subject.name, o.err)
@@ -56,7 +58,7 @@ func report(w io.Writer, m measure, outcomes []*outcome) error {
 			}
 			values := o.column(i)
 			fmt.Fprintf(table, "  %s\t%s %s\t%s to %s\t%s\n", o.subject.name, figure(median(values)), r.unit,
-				figure(slices.Min(values)), figure(slices.Max(values)), compare(median(values), base, r.targets[o.subject.name]))
+				figure(quantile(values, 0.25)), figure(quantile(values, 0.75)), compare(median(values), base, r.targets[o.subject.name]))
 		}
 	}
 	return table.Flush()

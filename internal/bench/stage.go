@@ -16,7 +16,7 @@ import (
 	"lazymcp/wrapper"
 )
 
-// programs is the folder of lazymcp, lazymcp-run, bench-server and bench-relay.
+// programs is the folder of lazymcp, lazymcp-run and the bench- programs.
 type programs string
 
 func (p programs) path(name string) string { return filepath.Join(string(p), name) }

@@ -35,6 +35,9 @@ func ownSubjects() []*subject {
 	}
 	return []*subject{
 		{name: "bare", launch: func(_ *stage, s server) ([]string, error) { return s.command, nil }},
+		{name: "plain", launch: func(st *stage, s server) ([]string, error) {
+			return append([]string{st.programs.path("bench-plain")}, s.command[1:]...), nil
+		}},
 		{name: "relay", launch: behind("bench-relay")},
 		{name: "private", launch: wrapped("--policy", "idle")},
 		{name: "shared", launch: wrapped("--policy", "shared", "--any-dir")},

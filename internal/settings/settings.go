@@ -27,14 +27,17 @@ func Read(path string) (gjson.Result, error) {
 		return gjson.Result{}, err
 	}
 	defer func() { _ = f.Close() }()
-	if info, err := f.Stat(); err == nil && info.Size() > maxSize {
-		return gjson.Result{}, fmt.Errorf("%s is larger than the limit of 256 MiB", path)
+	var data bytes.Buffer
+	if info, err := f.Stat(); err == nil {
+		if info.Size() > maxSize {
+			return gjson.Result{}, fmt.Errorf("%s is larger than the limit of 256 MiB", path)
+		}
+		data.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	data, err := io.ReadAll(io.LimitReader(f, maxSize))
-	if err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(f, maxSize)); err != nil {
 		return gjson.Result{}, err
 	}
-	object, err := Parse(data)
+	object, err := Parse(data.Bytes())
 	if err != nil {
 		return object, fmt.Errorf("%s: %w", path, err)
 	}
@@ -47,7 +50,7 @@ func Parse(data []byte) (gjson.Result, error) {
 	if err := blankExtras(data); err != nil {
 		return gjson.Result{}, err
 	}
-	if !json.Valid(data) {
+	if !gjson.ValidBytes(data) { // which recurses, and so comes after the limit on depth
 		var syntax *json.SyntaxError
 		if err := json.Unmarshal(data, new(json.RawMessage)); errors.As(err, &syntax) {
 			return gjson.Result{}, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")), err)
@@ -77,8 +80,8 @@ func decode(data []byte) []byte {
 func blankExtras(data []byte) error {
 	depth, last, beforeLast := 0, -1, -1 // the last two bytes that were neither blank nor comment
 	for i := 0; i < len(data); i++ {
-		if end := commentEnd(data, i); end > i {
-			blank(data[i:end])
+		if data[i] == '/' {
+			blank(data[i:commentEnd(data, i)])
 		}
 		switch data[i] {
 		case ' ', '\t', '\r', '\n':

@@ -16,6 +16,20 @@ const (
 	Large = "tool_1" // answers with LargeSize bytes of text
 )
 
+// What the server says about itself, and about each tool.
+const (
+	Capabilities = `{"tools":{}}`
+	Info         = `{"name":"trivial","version":"1"}`
+	Description  = twice + twice + twice + twice
+	Schema       = `{"type":"object","properties":{"query":{"type":"string","description":"What to look for."},` +
+		`"limit":{"type":"integer","description":"How many results to return."}}}`
+
+	twice = "Says what the tool is for. Says what the tool is for. "
+)
+
+// Name names a tool.
+func Name(i int) string { return "tool_" + strconv.Itoa(i) }
+
 // LargeSize is the length of Large's text.
 const LargeSize = 4 << 20
 
@@ -36,7 +50,7 @@ func (s Server) Answer(out []byte, m jsonrpc.Message) []byte {
 	var result string
 	switch m.Method {
 	case jsonrpc.Initialize:
-		result = `{"protocolVersion":` + m.Param("protocolVersion").Raw + `,"capabilities":{"tools":{}},"serverInfo":{"name":"trivial","version":"1"}}`
+		result = `{"protocolVersion":` + m.Param("protocolVersion").Raw + `,"capabilities":` + Capabilities + `,"serverInfo":` + Info + `}`
 	case jsonrpc.Ping:
 		result = `{}`
 	case jsonrpc.ListTools:
@@ -58,9 +72,7 @@ func (s Server) Answer(out []byte, m jsonrpc.Message) []byte {
 func (s Server) tools() string {
 	tools := make([]string, s)
 	for i := range tools {
-		tools[i] = `{"name":"tool_` + strconv.Itoa(i) + `","description":"` + strings.Repeat("Says what the tool is for. ", 8) +
-			`","inputSchema":{"type":"object","properties":{"query":{"type":"string","description":"What to look for."},` +
-			`"limit":{"type":"integer","description":"How many results to return."}}}}`
+		tools[i] = `{"name":"` + Name(i) + `","description":"` + Description + `","inputSchema":` + Schema + `}`
 	}
 	return `{"tools":[` + strings.Join(tools, ",") + `]}`
 }
