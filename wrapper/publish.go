@@ -36,19 +36,11 @@ func (s *Session) publishSoon() {
 	}
 }
 
-// publishNowOrSoon is for after the client's messages. It reports whether the caller should
-// publish, which it does once, when a sleeping session has been given its first list: from a
-// timer, the work would touch another thread's memory, a tenth of all that the wrapper has.
-func (s *Session) publishNowOrSoon() bool {
-	switch {
-	case s.link == nil && s.announced:
-		return false
-	case s.link == nil && len(s.given) > 0 && s.cfg.State != "":
-		s.announced = true
-		return s.publishing == nil || s.publishing.Stop()
-	}
-	s.publishSoon()
-	return false
+// unannounced reports whether the record may lack something from the opening of the session.
+func (s *Session) unannounced() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.requests > 0 && !s.announced && s.cfg.State != ""
 }
 
 // Usage returns the session's record as it stands.
@@ -74,7 +66,7 @@ func (s *Session) publish() {
 	s.published.Lock()
 	defer s.published.Unlock()
 	s.mu.Lock()
-	s.publishing = nil
+	s.publishing, s.announced = nil, len(s.given) > 0
 	closed := s.closed
 	s.mu.Unlock()
 	if closed {

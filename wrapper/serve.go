@@ -12,6 +12,7 @@ import (
 	"lazymcp/internal/pipe"
 	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
+	"lazymcp/wrapper/usage"
 )
 
 const (
@@ -58,18 +59,26 @@ func ServeStdio(cfg Config, share func(Config) Connector) error {
 		cfg.Connect = share(cfg)
 	}
 	session = NewSession(cfg, os.Stdout)
+	session.onStdio = true
 	return Serve(session, &stdin{Reader: pipe.NewDirect(os.Stdin), session: session, settled: share != nil}, os.Stdout)
 }
 
-// stdin goes on the poller when the session first wakes, unless it is settled.
+// stdin is a session's input. Until the first wake, all the work is done on its one thread: a
+// timer would touch another's memory, a tenth of all that the wrapper has.
 type stdin struct {
 	io.Reader
 	session *Session
-	settled bool
+	settled bool // it stays as it is, and does not go on the poller
 }
 
 func (in *stdin) Read(p []byte) (int, error) {
-	if !in.settled && in.session.woken.Load() {
+	switch s := in.session; {
+	case !s.woken.Load():
+		// A client that is still opening the session must not wait for the record.
+		if s.unannounced() && !pipe.Readable(0, usage.Lag) {
+			s.publish()
+		}
+	case !in.settled:
 		in.Reader, in.settled = pipe.Stdin(), true
 	}
 	return in.Reader.Read(p)

@@ -57,6 +57,7 @@ type Session struct {
 	recordPath string
 	publishing *time.Timer // set while the record is due to be written
 	announced  bool        // it has been written since the first list
+	onStdio    bool        // while it sleeps, its reader sees to the record
 	published  sync.Mutex  // orders the writes of the record with its removal
 }
 
@@ -92,8 +93,8 @@ func (s *Session) Write(p []byte) (int, error) {
 	}
 	out.Cork()
 	jsonrpc.Each(p, s.fromClient)
-	if s.publishNowOrSoon() {
-		defer s.publish()
+	if s.link != nil || !s.onStdio {
+		s.publishSoon()
 	}
 	s.mu.Unlock()
 	if out == s.out {

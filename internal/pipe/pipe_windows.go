@@ -3,6 +3,7 @@ package pipe
 import (
 	"io"
 	"os"
+	"time"
 )
 
 // OneProcessor does nothing here.
@@ -13,3 +14,9 @@ var Environment []string
 
 // Stdin returns this process's stdin.
 func Stdin() io.Reader { return NewDirect(os.Stdin) }
+
+// Gather leaves every piece to Write.
+func Gather(*os.File, [][]byte) int { return 0 }
+
+// Readable cannot tell here, and does not wait.
+func Readable(int, time.Duration) bool { return false }

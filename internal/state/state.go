@@ -4,8 +4,10 @@ package state
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -28,6 +30,24 @@ func Find() (Dir, error) {
 // Path joins names onto the folder.
 func (d Dir) Path(names ...string) string {
 	return filepath.Join(string(d), filepath.Join(names...))
+}
+
+// ReadFile reads what WriteFile wrote. It spares the warm start what os.ReadFile does first,
+// which is to set up Go's poller and find that it takes no files.
+func ReadFile(path string) ([]byte, error) {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	f := os.NewFile(uintptr(fd), path)
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
 }
 
 // WriteFile replaces a private file in one step, making its folders. It does not

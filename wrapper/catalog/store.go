@@ -28,7 +28,7 @@ const (
 // the salt is this process's own, and nothing recorded earlier matches.
 func LoadSalt(dir state.Dir) Salt {
 	path := dir.Path("salt")
-	if data, err := os.ReadFile(path); err == nil {
+	if data, err := state.ReadFile(path); err == nil {
 		return Salt(data)
 	}
 	// The generator is ChaCha8, seeded by the system.
@@ -39,7 +39,7 @@ func LoadSalt(dir state.Dir) Salt {
 		_ = os.Link(own, path)
 		_ = os.Remove(own)
 	}
-	if data, err := os.ReadFile(path); err == nil {
+	if data, err := state.ReadFile(path); err == nil {
 		return Salt(data)
 	}
 	return Salt(fresh)
@@ -87,7 +87,7 @@ func (s *Store) Load(client Client) (*Catalog, error) {
 }
 
 func (s *Store) read(path string) (*Catalog, string, error) {
-	data, err := os.ReadFile(path)
+	data, err := state.ReadFile(path)
 	if err != nil {
 		return nil, "", err
 	}

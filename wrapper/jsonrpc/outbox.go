@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 	"unsafe"
+
+	"lazymcp/internal/pipe"
 )
 
 // Outbox queues lines for a writer that may block, so that they can be sent in order
@@ -176,19 +178,33 @@ func (o *Outbox) writeQueue() {
 	queue, loans, err := o.queue, o.loans, o.err
 	o.queue, o.loans = o.spare, nil
 	o.mu.Unlock()
-	write := func(p []byte) {
-		if err == nil && len(p) > 0 {
-			_, err = o.w.Write(p)
-		}
+	if err == nil && loans == nil {
+		_, err = o.w.Write(queue)
+	} else if err == nil {
+		err = o.writePieces(queue, loans)
 	}
-	from := 0
-	for _, l := range loans {
-		write(queue[from:l.at])
-		write(unsafe.Slice(unsafe.StringData(l.line), len(l.line)))
-		from = l.at
-	}
-	write(queue[from:])
 	o.spare = reuse(queue)
 	o.mu.Lock()
 	o.err = err
+}
+
+func (o *Outbox) writePieces(queue []byte, loans []loan) error {
+	pieces, from := make([][]byte, 0, 2*len(loans)+1), 0
+	for _, l := range loans {
+		pieces, from = append(pieces, queue[from:l.at], unsafe.Slice(unsafe.StringData(l.line), len(l.line))), l.at
+	}
+	pieces = append(pieces, queue[from:])
+	taken := 0
+	if f, isFile := o.w.(*os.File); isFile {
+		taken = pipe.Gather(f, pieces)
+	}
+	for _, piece := range pieces {
+		if taken < len(piece) {
+			if _, err := o.w.Write(piece[taken:]); err != nil {
+				return err
+			}
+		}
+		taken = max(taken-len(piece), 0)
+	}
+	return nil
 }

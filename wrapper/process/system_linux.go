@@ -19,7 +19,7 @@ func awaitExit(pid int) {
 	end := pipe.Adopt(fd)
 	defer func() { _ = end.Close() }()
 	_ = end.Await(func(fd int) error {
-		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0); n < 1 {
+		if !pipe.Readable(fd, 0) {
 			return unix.EAGAIN
 		}
 		return nil

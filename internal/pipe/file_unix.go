@@ -1,0 +1,26 @@
+//go:build unix
+
+package pipe
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Gather writes several pieces in one call, which wakes the reader once, and returns how many
+// bytes the file took. Write will meet any error again.
+func Gather(f *os.File, pieces [][]byte) (n int) {
+	if raw, err := f.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = unix.Writev(int(fd), pieces) })
+	}
+	return max(n, 0)
+}
+
+// Readable waits up to a limit for a read of a descriptor to have a result.
+func Readable(fd int, limit time.Duration) bool {
+	fds := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	n, _ := unix.Poll(fds[:], int(limit.Milliseconds()))
+	return n > 0
+}
