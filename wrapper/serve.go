@@ -49,10 +49,11 @@ func Serve(front Front, in io.Reader, out io.Writer) error {
 // makes the connector, out of a config whose own starts a private server.
 func ServeStdio(cfg Config, share func(Config) Connector) error {
 	var session *Session
-	// Watching for signals takes three threads, and until there is a server to stop their default will do.
+	// Watching for signals takes three threads, which are made while the first server is starting.
+	// Until then their default will do, since no server outlives this process.
 	watch, connect := sync.OnceFunc(func() { CloseOnSignal(session) }), cfg.Connect
 	cfg.Connect = func(start Start) (Upstream, error) {
-		watch()
+		defer watch()
 		return connect(start)
 	}
 	if share != nil {
@@ -84,6 +85,17 @@ func (in *stdin) Read(p []byte) (int, error) {
 	return in.Reader.Read(p)
 }
 
+// surviveClosedOutput keeps Go from ending the process when a client closes stderr, which many a server survives.
+var surviveClosedOutput = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) })
+
+// Stderr is this process's stderr, for a server's.
+type Stderr struct{}
+
+func (Stderr) Write(p []byte) (int, error) {
+	surviveClosedOutput()
+	return os.Stderr.Write(p)
+}
+
 // CloseOnSignal closes a front and exits when the process is told to stop, or when its
 // parent is gone on a system that does not end stdin then.
 func CloseOnSignal(front Front) {
@@ -93,8 +105,7 @@ func CloseOnSignal(front Front) {
 			signal.Notify(signals, s)
 		}
 	}
-	// Go would end the process when a client closes stderr, which many a server survives.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	surviveClosedOutput()
 	go func() {
 		status := 0
 		select {

@@ -44,7 +44,7 @@ server: it starts sooner and takes less memory.`,
 			if err != nil {
 				return err
 			}
-			cfg := wrapper.Prepare(spec, dir, os.Stderr)
+			cfg := wrapper.Prepare(spec, dir, wrapper.Stderr{})
 			if spec.URL != "" {
 				if err := remote.Check(spec); err != nil {
 					return err

@@ -92,7 +92,7 @@ func Main(args []string) int {
 	if err != nil {
 		return report(err, 1)
 	}
-	return report(Serve(wrapper.Prepare(spec, dir, os.Stderr)), 1)
+	return report(Serve(wrapper.Prepare(spec, dir, wrapper.Stderr{})), 1)
 }
 
 // Serve runs one session on stdin and stdout.
