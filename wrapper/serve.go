@@ -61,28 +61,32 @@ func ServeStdio(cfg Config, share func(Config) Connector) error {
 	}
 	session = NewSession(cfg, os.Stdout)
 	session.onStdio = true
-	return Serve(session, &stdin{Reader: pipe.NewDirect(os.Stdin), session: session, settled: share != nil}, os.Stdout)
+	return Serve(session, &stdin{session: session, sharing: share != nil}, os.Stdout)
 }
 
 // stdin is a session's input. Until the first wake, all the work is done on its one thread: a
 // timer would touch another's memory, a tenth of all that the wrapper has.
 type stdin struct {
-	io.Reader
 	session *Session
-	settled bool // it stays as it is, and does not go on the poller
+	sharing bool
+	awake   io.Reader
 }
 
 func (in *stdin) Read(p []byte) (int, error) {
 	switch s := in.session; {
+	case in.awake != nil:
 	case !s.woken.Load():
 		// A client that is still opening the session must not wait for the record.
 		if s.unannounced() && !pipe.Readable(0, usage.Lag) {
 			s.publish()
 		}
-	case !in.settled:
-		in.Reader, in.settled = pipe.Stdin(), true
+		return os.Stdin.Read(p)
+	case in.sharing:
+		in.awake = pipe.NewDirect(os.Stdin)
+	default:
+		in.awake = pipe.Stdin()
 	}
-	return in.Reader.Read(p)
+	return in.awake.Read(p)
 }
 
 // surviveClosedOutput keeps Go from ending the process when a client closes stderr, which many a server survives.

@@ -42,7 +42,7 @@ func dial(cmd *exec.Cmd) (*conn, error) {
 	if err := errors.Join(cmd.Start(), childIn.Close(), childOut.Close()); err != nil {
 		return nil, errors.Join(err, in.Close(), out.Close())
 	}
-	return &conn{cmd: cmd, in: in, out: pipe.NewDirect(out)}, nil
+	return &conn{cmd: cmd, in: in, out: &pipe.Direct{File: out}}, nil
 }
 
 // queue adds a request to the next flush.

@@ -33,7 +33,7 @@ func measures() []measure {
 		usual   = trivialServers(1, 30)
 	)
 	return []measure{
-		{name: "start", subjects: append(all, "plain"), servers: usual, rounds: 31, sample: sampleStart, rows: []row{
+		{name: "start", subjects: append(all, "plain"), servers: usual, rounds: 61, sample: sampleStart, rows: []row{
 			{"spawn to tool list, warm", "ms", "plain", both(times(1))},
 		}},
 		{name: "asleep", subjects: inFront, servers: usual, rounds: 3, sample: sampleAsleep, rows: []row{
@@ -49,8 +49,9 @@ func measures() []measure {
 		{name: "large", subjects: all, servers: usual, rounds: 9, sample: sampleCall(largeCall, 9, time.Millisecond), rows: []row{
 			{"4 MB result", "ms", "relay", private(times(2))},
 		}},
-		{name: "wake", subjects: append(lazy, "resident"), servers: usual, rounds: 25, sample: sampleWake, rows: []row{
-			{"first call of a sleeping server (bare: from its spawn)", "ms", "bare", both(plus(3))},
+		{name: "wake", subjects: lazy, servers: usual, rounds: 51, sample: sampleTwoWakes, rows: []row{
+			{"first call of a sleeping server (bare: from its spawn; shared: starts the daemon too)", "ms", "bare", private(plus(3))},
+			{"the same for a second server, with the daemon running", "ms", "bare", both(plus(3))},
 		}},
 		{name: "release", subjects: inFront, servers: usual, rounds: 1, sample: sampleRelease, rows: []row{
 			{"awake: Pss after a small call", "MB", "relay", nil},
@@ -84,7 +85,7 @@ func measures() []measure {
 			{"Codex with 7 real servers: first model request", "ms", "bare", nil},
 			{"Claude Code with 7 real servers: first model request", "ms", "bare", nil},
 		}},
-		{name: "npx", subjects: []string{"bare", "private"}, servers: npxServer, rounds: 7, sample: sampleNpx, rows: []row{
+		{name: "npx", subjects: []string{"bare", "private"}, servers: npxServer, rounds: 15, sample: sampleNpx, rows: []row{
 			{"npx server: spawn to first tool result", "ms", "bare", private(lessBy(2.5))},
 			{"npx server: Pss in all, awake", "MB", "bare", nil},
 			{"npx server: npm processes left resident", "", "", private(atMost(0))},

@@ -88,7 +88,7 @@ func sampleParallel(st *stage) ([]float64, error) {
 }
 
 // sampleWake compares a lazy subject's first call with all that a bare server does up to
-// its first result. A shared server's wake includes the start of the daemon.
+// its first result.
 func sampleWake(st *stage) ([]float64, error) {
 	s, err := st.open()
 	if err != nil {
@@ -99,6 +99,18 @@ func sampleWake(st *stage) ([]float64, error) {
 		took += s.opening
 	}
 	return []float64{millis(took)}, err
+}
+
+// sampleTwoWakes gives the second session another environment, so that it shares no server with the first.
+func sampleTwoWakes(st *stage) ([]float64, error) {
+	first, err := sampleWake(st)
+	if err != nil {
+		return nil, err
+	}
+	defer func(env []string) { st.env = env }(st.env)
+	st.env = append(st.env, "SECOND=1")
+	second, err := sampleWake(st)
+	return append(first, second...), err
 }
 
 const releaseWait = 5 * time.Second

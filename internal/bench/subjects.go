@@ -24,7 +24,7 @@ type subject struct {
 	// oneEntry is for the gateway: launch is called once, and tools are named SERVER__TOOL.
 	oneEntry bool
 	peer     bool
-	daemon   string // a command that runs beside the sessions
+	daemon   string // a peer's command that runs beside the sessions
 }
 
 func ownSubjects() []*subject {
@@ -41,7 +41,6 @@ func ownSubjects() []*subject {
 		{name: "relay", launch: behind("bench-relay")},
 		{name: "private", launch: wrapped("--policy", "idle")},
 		{name: "shared", launch: wrapped("--policy", "shared", "--any-dir")},
-		{name: "resident", launch: wrapped("--policy", "shared", "--any-dir"), daemon: "{lazymcp} daemon"},
 		{name: "gateway", launch: launchGateway, oneEntry: true},
 		{name: "dev", launch: behind("lazymcp", "dev", "--")},
 		{name: "http", launch: launchBridge},
@@ -121,7 +120,7 @@ func peerSubject(name, command string) *subject {
 func expand(command string, st *stage, servers ...server) []string {
 	var words []string
 	for word := range strings.FieldsSeq(command) {
-		word = strings.NewReplacer("{home}", string(st.home), "{lazymcp}", st.programs.path("lazymcp")).Replace(word)
+		word = strings.ReplaceAll(word, "{home}", string(st.home))
 		if !strings.Contains(word, "{") {
 			words = append(words, word)
 			continue

@@ -5,7 +5,6 @@ package pipe
 import (
 	"errors"
 	"os"
-	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -71,11 +70,8 @@ func (e *End) Await(call func(fd int) error) (err error) {
 	return err
 }
 
-// Direct trades the end for one that blocks. Such a reader holds one of Go's processors while it
-// waits, and with none to spare the runtime keeps taking them back, so the process gets enough.
+// Direct trades the end for one that blocks.
 func (e *End) Direct() (d *Direct, err error) {
-	const enough = 3
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), enough))
 	_ = e.raw.Control(func(fd uintptr) {
 		var twin int
 		if twin, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0); err == nil {

@@ -83,8 +83,9 @@ func Run(ctx context.Context, options Options) error {
 	}
 	if d.Service != nil {
 		d.startService(ctx)
+	} else {
+		pipe.OneProcessor() // the service also reads clients' configs, which must not hold up calls
 	}
-	pipe.OneProcessor()
 	go d.accept()
 	if d.Ready != nil {
 		d.Ready(d.info())

@@ -26,7 +26,7 @@ func (r *replier) Write(lines []byte) (int, error) {
 func main() {
 	tools, err := strconv.Atoi(os.Args[1])
 	if err == nil {
-		err = jsonrpc.Copy(&replier{server: trivial.Server(tools)}, pipe.NewDirect(os.Stdin))
+		err = jsonrpc.Copy(&replier{server: trivial.Server(tools)}, &pipe.Direct{File: os.Stdin})
 	}
 	if err != nil {
 		_, _ = os.Stderr.WriteString("bench-server: " + err.Error() + "\n")
