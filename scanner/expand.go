@@ -12,6 +12,7 @@ import (
 
 	"lazymcp/configs"
 	"lazymcp/internal/claude"
+	"lazymcp/internal/environ"
 	"lazymcp/scanner/document"
 )
 
@@ -43,7 +44,7 @@ func (m Machine) Expand(e *Entry, text string) string {
 		}
 		switch kind, argument, _ := strings.Cut(name, ":"); kind {
 		case "env":
-			value, _ := claude.Lookup(m.Env, argument)
+			value, _ := environ.Lookup(m.Env, argument)
 			return value
 		case "file":
 			if data, err := os.ReadFile(m.resolve(filepath.Dir(e.File.Path), argument)); err == nil {

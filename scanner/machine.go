@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"lazymcp/configs"
-	"lazymcp/internal/claude"
+	"lazymcp/internal/environ"
 )
 
 // Machine is what a scan depends on besides files. Tests make their own.
@@ -59,7 +59,7 @@ func (m Machine) split(path string) (dir, pattern string) {
 	if variable, ok := strings.CutPrefix(path, "${"); ok {
 		variable, pattern, _ = strings.Cut(variable, "}/")
 		name, fallback, _ := strings.Cut(variable, ":-")
-		if value, _ := claude.Lookup(m.Env, name); value != "" {
+		if value, _ := environ.Lookup(m.Env, name); value != "" {
 			return m.abs(value), pattern
 		}
 		path = fallback + "/" + pattern

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"lazymcp/configs"
-	"lazymcp/internal/claude"
+	"lazymcp/internal/environ"
 	"lazymcp/scanner/document"
 	"lazymcp/wrapper/remote"
 	"lazymcp/wrapper/remote/port"
@@ -91,8 +91,8 @@ func (e *Entry) streamable(u *url.URL) bool {
 // NetworkObstacle says why, in this environment, a client might not reach its server through a local port.
 func (m Machine) NetworkObstacle() string {
 	get := func(name string) string {
-		upper, _ := claude.Lookup(m.Env, name)
-		lower, _ := claude.Lookup(m.Env, strings.ToLower(name))
+		upper, _ := environ.Lookup(m.Env, name)
+		lower, _ := environ.Lookup(m.Env, strings.ToLower(name))
 		return upper + lower
 	}
 	exempt := get("NO_PROXY")

@@ -3,16 +3,14 @@ package wrapper
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"lazymcp/internal/environ"
 	"lazymcp/internal/settings"
 )
 
@@ -98,9 +96,9 @@ func (f *serverFile) resolve() error {
 	}
 	if f.cwd != "" {
 		s.Dir = f.cwd
-		s.Env = SetEnv(s.Env, map[string]string{"PWD": f.cwd})
+		s.Env = environ.Set(s.Env, map[string]string{"PWD": f.cwd})
 	}
-	s.Env = SetEnv(s.Env, f.env)
+	s.Env = environ.Set(s.Env, f.env)
 	s.SSE, s.HeaderFraming = f.protocol == "sse", f.framing == "header"
 	switch {
 	case f.sharing == "shared":
@@ -152,7 +150,7 @@ func Expand(text string, env []string) (string, error) {
 		if braced {
 			rest, closed = strings.CutPrefix(rest, "}")
 		}
-		value, set := Spec{Env: env}.Process().Getenv(name)
+		value, set := environ.Lookup(env, name)
 		switch {
 		case name != "" && closed && set:
 			out.WriteString(value)
@@ -177,17 +175,4 @@ func ResolvePath(folder, path string) string {
 		return path
 	}
 	return filepath.Join(folder, path)
-}
-
-// SetEnv returns an environment with some variables set.
-func SetEnv(env []string, values map[string]string) []string {
-	env = slices.Clone(env)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		env = slices.DeleteFunc(env, func(pair string) bool {
-			have, _, _ := strings.Cut(pair, "=")
-			return have == name || runtime.GOOS == "windows" && strings.EqualFold(have, name)
-		})
-		env = append(env, name+"="+values[name])
-	}
-	return env
 }

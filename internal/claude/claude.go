@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"lazymcp/internal/environ"
 )
 
 // Settings says where Claude Code's settings files are.
@@ -41,7 +43,7 @@ func Denied(home string, env []string, dir string, argv []string) error {
 // Denied is the package's Denied, for settings in any place.
 func (s Settings) Denied(dir string, argv []string) error {
 	files := slices.Concat(s.UserFiles(), ProjectFiles(dir))
-	if project, _ := Lookup(s.Env, "CLAUDE_PROJECT_DIR"); project != "" && project != dir {
+	if project, _ := environ.Lookup(s.Env, "CLAUDE_PROJECT_DIR"); project != "" && project != dir {
 		files = append(files, ProjectFiles(project)...)
 	}
 	for _, rule := range Rules(files) {
@@ -54,7 +56,7 @@ func (s Settings) Denied(dir string, argv []string) error {
 
 // ConfigDir returns the user's Claude Code folder.
 func (s Settings) ConfigDir() string {
-	if dir, _ := Lookup(s.Env, "CLAUDE_CONFIG_DIR"); dir != "" {
+	if dir, _ := environ.Lookup(s.Env, "CLAUDE_CONFIG_DIR"); dir != "" {
 		return dir
 	}
 	return filepath.Join(s.Home, ".claude")
@@ -161,7 +163,7 @@ func Expand(text string, env []string) string {
 			return out.String() + text
 		}
 		name, fallback, hasFallback := strings.Cut(inside, ":-")
-		value, set := Lookup(env, name)
+		value, set := environ.Lookup(env, name)
 		if !set {
 			if value = fallback; !hasFallback {
 				value = "${" + inside + "}"
@@ -170,14 +172,4 @@ func Expand(text string, env []string) string {
 		out.WriteString(before + value)
 		text = after
 	}
-}
-
-// Lookup finds a variable in NAME=value pairs, of which the last counts.
-func Lookup(env []string, name string) (value string, set bool) {
-	for _, variable := range slices.Backward(env) {
-		if key, value, _ := strings.Cut(variable, "="); key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
-	}
-	return "", false
 }

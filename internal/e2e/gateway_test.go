@@ -24,7 +24,7 @@ func TestGatewayWithRealServers(t *testing.T) {
 		config := m.home.Write(t, "gateway.json", string(text))
 		m.lazymcp("gateway", "snapshot", config)
 		m.wantStarted("the snapshot", "context7", "everything", "memory")
-		contains(t, m.lazymcp("gateway", "check", config), `"valid": true`)
+		testkit.Contains(t, m.lazymcp("gateway", "check", config), `"valid": true`)
 
 		m.names = []string{"hub"}
 		m.home.Write(t, client.ConfigFile(), client.Config(e2e.Entry{Name: "hub", Command: []string{testkit.Program(t, "cmd/lazymcp"), "gateway", "serve", config}}))
@@ -36,18 +36,18 @@ func TestGatewayWithRealServers(t *testing.T) {
 		}
 		m.wantStarted("opening a session")
 
-		contains(t, s.Call(t, "hub", "everything__get-sum", `{"a":2,"b":3}`), "is 5")
+		testkit.Contains(t, s.Call(t, "hub", "everything__get-sum", `{"a":2,"b":3}`), "is 5")
 		m.wantStarted("the first call", "everything")
-		contains(t, s.Call(t, "hub", "everything__get-resource-links", `{"count":1}`), "mcp-lazy://everything/demo://")
+		testkit.Contains(t, s.Call(t, "hub", "everything__get-resource-links", `{"count":1}`), "mcp-lazy://everything/demo://")
 		// The server speaks the older protocol and the clients the newer, so these callbacks cross over.
 		roots := map[e2e.Client]string{e2e.Codex: "no roots", e2e.ClaudeCode: m.home.Path("project")}
-		contains(t, s.Call(t, "hub", "everything__get-roots-list", `{}`), roots[client])
-		contains(t, s.Call(t, "hub", "everything__trigger-elicitation-request", `{}`), "User cancelled")
-		contains(t, s.Call(t, "hub", "everything__trigger-sampling-request", `{"prompt":"hi"}`), "does not support sampling")
+		testkit.Contains(t, s.Call(t, "hub", "everything__get-roots-list", `{}`), roots[client])
+		testkit.Contains(t, s.Call(t, "hub", "everything__trigger-elicitation-request", `{}`), "User cancelled")
+		testkit.Contains(t, s.Call(t, "hub", "everything__trigger-sampling-request", `{"prompt":"hi"}`), "does not support sampling")
 
 		s.Call(t, "hub", "memory__create_entities", `{"entities":[{"name":"Ada","entityType":"person","observations":[]}]}`)
-		contains(t, s.Call(t, "hub", "memory__read_graph", `{}`), "Ada")
-		contains(t, s.Call(t, "hub", "context7__query-docs", `{"libraryId":"/facebook/react","query":"hooks"}`), "the manual on hooks")
+		testkit.Contains(t, s.Call(t, "hub", "memory__read_graph", `{}`), "Ada")
+		testkit.Contains(t, s.Call(t, "hub", "context7__query-docs", `{"libraryId":"/facebook/react","query":"hooks"}`), "the manual on hooks")
 		m.wantStarted("the other calls", "context7", "memory")
 		s.End(t)
 		m.wantNothingRunning()

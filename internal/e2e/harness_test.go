@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"lazymcp/internal/e2e"
+	"lazymcp/internal/testkit"
 )
 
 // The harness must see what a client does with a direct server, or the other tests prove nothing.
@@ -21,8 +22,8 @@ func TestHarnessSeesDirectServers(t *testing.T) {
 		if name := client.ToolName("every-thing", "get-sum"); a.Tools()[name] == "" {
 			t.Fatalf("%s is not among %v", name, a.Tools())
 		}
-		contains(t, b.Call(t, "every-thing", "echo", `{"message":"from b"}`), "Echo: from b")
-		contains(t, a.Call(t, "every-thing", "get-sum", `{"a":2,"b":3}`), "is 5")
+		testkit.Contains(t, b.Call(t, "every-thing", "echo", `{"message":"from b"}`), "Echo: from b")
+		testkit.Contains(t, a.Call(t, "every-thing", "get-sum", `{"a":2,"b":3}`), "is 5")
 		a.End(t)
 		b.End(t)
 	})

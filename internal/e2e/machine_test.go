@@ -126,12 +126,5 @@ func (m *machine) wantNothingRunning() {
 
 func queryDocs(t *testing.T, s *e2e.Session, query string) {
 	t.Helper()
-	contains(t, s.Call(t, "context7", "query-docs", `{"libraryId":"/facebook/react","query":"`+query+`"}`), "the manual on "+query)
-}
-
-func contains(t *testing.T, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("want %q in:\n%s", want, got)
-	}
+	testkit.Contains(t, s.Call(t, "context7", "query-docs", `{"libraryId":"/facebook/react","query":"`+query+`"}`), "the manual on "+query)
 }

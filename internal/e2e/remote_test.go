@@ -30,22 +30,22 @@ func TestSetupRemoteServesRealClients(t *testing.T) {
 	claude, _ := sjson.Set(e2e.ClaudeCode.Config(entry), "mcpServers.web.headers.Authorization", "Bearer claude-code")
 	home.Write(t, e2e.ClaudeCode.ConfigFile(), claude)
 	home.Write(t, e2e.Codex.ConfigFile(), e2e.Codex.Config(entry)+`http_headers.Authorization = "Bearer codex"`+"\n")
-	contains(t, lazymcp("setup", "--yes", "--remote", "--service"), "2 servers wrapped")
-	contains(t, lazymcp("setup", "status", "--json"), `"problems": []`)
+	testkit.Contains(t, lazymcp("setup", "--yes", "--remote", "--service"), "2 servers wrapped")
+	testkit.Contains(t, lazymcp("setup", "status", "--json"), `"problems": []`)
 	server.Want("", 0)
 
 	clients := []e2e.Client{e2e.Codex, e2e.ClaudeCode}
 	for i, client := range clients {
 		session := e2e.Start(t, client, home, e2e.Options{Approve: []string{"web"}})
-		contains(t, session.Call(t, "web", "echo", `{"text":"hi there"}`), "hi there")
+		testkit.Contains(t, session.Call(t, "web", "echo", `{"text":"hi there"}`), "hi there")
 		call := server.Await("tools/call", i+1)
 		testkit.Equal(t, call.Header.Get("Authorization"), "Bearer "+client.String())
 		testkit.Equal(t, call.RequestURI, "/mcp?team=a%20b")
 		session.End(t)
 	}
-	contains(t, lazymcp("logs", "web"), "waking")
+	testkit.Contains(t, lazymcp("logs", "web"), "waking")
 
-	contains(t, lazymcp("setup", "uninstall", "--yes"), "service is removed")
+	testkit.Contains(t, lazymcp("setup", "uninstall", "--yes"), "service is removed")
 	for _, client := range clients {
 		config := (&machine{t: t, client: client, home: home}).config()
 		if !strings.Contains(config, `"`+entry.URL+`"`) {

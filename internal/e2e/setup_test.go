@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"lazymcp/internal/e2e"
+	"lazymcp/internal/testkit"
 )
 
 // The main job, from a direct config to a wrapped one and back. Everything speaks the old
@@ -52,7 +53,7 @@ func TestSetupMakesServersLazy(t *testing.T) {
 			t.Fatalf("the excluded tool ran: %s", got)
 		}
 		m.wantStarted("asking for the excluded tool")
-		contains(t, second.Call(t, "everything", "echo", `{"message":"hi"}`), "Echo: hi")
+		testkit.Contains(t, second.Call(t, "everything", "echo", `{"message":"hi"}`), "Echo: hi")
 		m.wantStarted("a call", "everything")
 		sameTools(t, second.Tools(), offered)
 		second.End(t)

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"lazymcp/internal/e2e"
+	"lazymcp/internal/testkit"
 )
 
 func TestSessionsInDifferentProjectsShareOneProcess(t *testing.T) {
 	e2e.EachClient(t, func(t *testing.T, client e2e.Client) {
 		m := newMachine(t, client, map[string]e2e.Package{"context7": e2e.Context7})
 		m.lazymcp("setup", "--yes")
-		contains(t, m.config(), "--any-dir")
+		testkit.Contains(t, m.config(), "--any-dir")
 		m.record("first")
 		m.wantStarted("the first session", "context7")
 		m.wantNothingRunning()

@@ -58,7 +58,7 @@ func TestInATerminal(t *testing.T) {
 	savePicture(t, "setup.svg", press("lazymcp setup", "thinking"))
 	tmux("send-keys", "Escape")
 	press("", "othing")
-	contains(t, m.lazymcp("setup", "--yes"), "6 servers wrapped")
+	testkit.Contains(t, m.lazymcp("setup", "--yes"), "6 servers wrapped")
 
 	m.record("app")
 	a, b := m.session("app"), m.session("app")
@@ -67,7 +67,7 @@ func TestInATerminal(t *testing.T) {
 	queryDocs(t, b, "effects")
 	queryDocs(t, b, "refs")
 	screen := press("clear; echo '$ lazymcp status'; lazymcp status", "Daemon")
-	contains(t, strings.Join(strings.Fields(ansi.Strip(screen)), " "), "context7 awake 2")
+	testkit.Contains(t, strings.Join(strings.Fields(ansi.Strip(screen)), " "), "context7 awake 2")
 	savePicture(t, "status.svg", screen)
 }
 

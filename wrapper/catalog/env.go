@@ -3,9 +3,10 @@ package catalog
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+
+	"lazymcp/internal/environ"
 )
 
 // Environment returns the facts of an environment, sorted. It leaves out what differs
@@ -14,9 +15,7 @@ func Environment(env, ignore []string) []Fact {
 	facts := make([]Fact, 0, len(env))
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if runtime.GOOS == "windows" {
-			name = strings.ToUpper(name)
-		}
+		name = environ.Fold(name)
 		if name == "" || isSessionVariable(name) || isIncidental(name) ||
 			slices.ContainsFunc(ignore, func(pattern string) bool { return matches(pattern, name) }) {
 			continue
@@ -31,9 +30,7 @@ func Environment(env, ignore []string) []Fact {
 }
 
 func matches(pattern, name string) bool {
-	if runtime.GOOS == "windows" {
-		pattern = strings.ToUpper(pattern)
-	}
+	pattern = environ.Fold(pattern)
 	prefix, wild := strings.CutSuffix(pattern, "*")
 	return name == pattern || wild && strings.HasPrefix(name, prefix)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"lazymcp/internal/environ"
 	"lazymcp/internal/settings"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/catalog"
@@ -206,7 +207,7 @@ func (c *Config) spec(e *entry) wrapper.Spec {
 	})
 	spec := wrapper.Spec{
 		Name: e.alias, Command: e.command, Args: e.args, Dir: e.dir,
-		Env:         wrapper.SetEnv(wrapper.SetEnv(env, map[string]string{"PWD": e.dir}), e.env),
+		Env:         environ.Set(environ.Set(env, map[string]string{"PWD": e.dir}), e.env),
 		IdleTimeout: e.idle, StartupTimeout: e.startup, CallTimeout: e.timeout,
 	}
 	if e.idle > 0 {
@@ -216,9 +217,7 @@ func (c *Config) spec(e *entry) wrapper.Spec {
 }
 
 func (e *entry) claims(variable string) bool {
-	return slices.ContainsFunc(e.envVars, func(name string) bool {
-		return name == variable || runtime.GOOS == "windows" && strings.EqualFold(name, variable)
-	})
+	return slices.ContainsFunc(e.envVars, func(name string) bool { return environ.Same(name, variable) })
 }
 
 // launch returns the settings that a catalog is made for. Paths count as they are written,

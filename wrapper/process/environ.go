@@ -1,20 +1,13 @@
 package process
 
 import (
-	"runtime"
-	"slices"
 	"strings"
+
+	"lazymcp/internal/environ"
 )
 
 // Getenv returns a variable of the command's environment.
-func (c Command) Getenv(name string) (value string, ok bool) {
-	for _, entry := range slices.Backward(c.Env) {
-		if key, value, _ := strings.Cut(entry, "="); foldName(key) == foldName(name) {
-			return value, true
-		}
-	}
-	return "", false
-}
+func (c Command) Getenv(name string) (value string, ok bool) { return environ.Lookup(c.Env, name) }
 
 // environ is the command's environment with each name once. The last value wins, so
 // that a caller can override by appending.
@@ -26,7 +19,7 @@ func (c Command) environ() []string {
 			continue
 		}
 		rest, _, _ := strings.Cut(entry[1:], "=") // on Windows a name may begin with "="
-		name := foldName(entry[:1+len(rest)])
+		name := environ.Fold(entry[:1+len(rest)])
 		if i, seen := places[name]; seen {
 			env[i] = entry
 			continue
@@ -41,11 +34,4 @@ func (c Command) environ() []string {
 func splitEnviron(block string) []string {
 	block, _, _ = strings.Cut(block, "\x00\x00")
 	return strings.FieldsFunc(block, func(r rune) bool { return r == 0 })
-}
-
-func foldName(name string) string {
-	if runtime.GOOS == "windows" {
-		return strings.ToUpper(name)
-	}
-	return name
 }

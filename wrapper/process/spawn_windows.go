@@ -14,6 +14,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"lazymcp/internal/environ"
 )
 
 const (
@@ -114,7 +116,7 @@ func environmentBlock(env []string) *uint16 {
 	slices.SortStableFunc(env, func(a, b string) int {
 		a, _, _ = strings.Cut(a, "=")
 		b, _, _ = strings.Cut(b, "=")
-		return strings.Compare(foldName(a), foldName(b))
+		return strings.Compare(environ.Fold(a), environ.Fold(b))
 	})
 	return &utf16.Encode([]rune(strings.Join(env, "\x00") + "\x00\x00"))[0]
 }
