@@ -3,7 +3,6 @@ package daemon
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"lazymcp/internal/pipe"
 	"lazymcp/wrapper"
 	"lazymcp/wrapper/catalog"
-	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 )
 
@@ -53,24 +51,21 @@ func join(cfg wrapper.Config, start wrapper.Start, since time.Time) (*conn, repl
 	if slices.ContainsFunc(slices.Concat(spec.Env, spec.Args, []string{spec.Command, spec.Dir}), func(s string) bool { return !utf8.ValidString(s) }) {
 		return nil, reply{}, errors.New("its command line or environment is not UTF-8")
 	}
-	r := request{Op: opJoin, Spec: &spec, Start: &start}
-	withUmask(0o077, func(own int) { r.Umask = own })
-	r.Key = cfg.Salt.Key(cfg.Sharing()) + " " + strconv.Itoa(r.Umask)
+	var umask int
+	withUmask(0o077, func(own int) { umask = own })
+	line := joinRequest(cfg.Salt.Key(cfg.Sharing())+" "+strconv.Itoa(umask), umask, spec, start)
 	for attempt := 0; ; attempt++ {
 		c, err := reach(Socket(cfg.State), since)
 		if err != nil {
 			return nil, reply{}, err
 		}
-		answer, err := c.exchange(r)
-		if err == nil {
-			err = c.ReadDirectly()
-		}
+		answer, err := c.takeSeat(line)
 		if err == nil {
 			return c, answer, nil
 		}
 		// An unused daemon may be exiting just as we arrive.
 		if _ = c.Close(); attempt > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil, reply{}, err
+			return nil, reply{}, unanswered(err)
 		}
 	}
 }
@@ -128,18 +123,4 @@ func spawn(socket string, since time.Time) (*conn, error) {
 	defer time.AfterFunc(startPatience, func() { _ = ready.Close() }).Stop()
 	_, _ = ready.Read(make([]byte, 1))
 	return dial(socket)
-}
-
-// seat is the Upstream of a shared process, seen from a wrapper.
-type seat struct {
-	*conn
-	pid int
-}
-
-func (s seat) PID() int           { return s.pid }
-func (s seat) Stop(time.Duration) { _ = s.Close() }
-
-func (s seat) Relay(client io.Writer) error {
-	_ = jsonrpc.Copy(client, s.conn)
-	return wrapper.TryAgain(errors.New("the daemon was stopped, killed or reloaded"))
 }

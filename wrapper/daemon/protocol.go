@@ -139,19 +139,17 @@ func (c *conn) exchange(r request) (reply, error) {
 	c.limit()
 	defer c.lift()
 	err := writeLine(c, r)
-	if err == nil && r.Op == opJoin {
-		err = c.TakePipes()
-		c.limit()
-	}
 	var answer reply
 	if err == nil {
 		answer, err = readLine[reply](c)
 	}
 	if err != nil {
-		return answer, fmt.Errorf("the daemon did not answer: %w", err)
+		return answer, unanswered(err)
 	}
 	return answer, nil
 }
+
+func unanswered(err error) error { return fmt.Errorf("the daemon did not answer: %w", err) }
 
 // open dials a daemon and makes a request, which it must grant.
 func open(socket string, r request) (*conn, reply, error) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -128,6 +130,29 @@ func TestCopyDeliversEveryLineHoweverItIsCut(t *testing.T) {
 		}
 		if jsonrpc.CopyFramed(unframed, cut(&framed)) != nil || unframed.String() != want {
 			t.Fatal("frames were lost or changed")
+		}
+	})
+}
+
+// A pipe that does not block takes only the start of a gathered write, which may end in any piece.
+func TestOutboxFinishesWhatAPipeCouldNotTake(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r, w, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = r.Close() }()
+		out, want := jsonrpc.NewOutbox(w), ""
+		out.Cork()
+		for i, size := range rapid.SliceOfN(rapid.IntRange(0, 40), 1, 8).Draw(t, "kilobytes") {
+			id := strconv.Itoa(i)
+			result := "1" + strings.Repeat(id, size<<10)
+			out.LendResult(id, result)
+			want += jsonrpc.NewResult(id, result)
+		}
+		go func() { _, _ = out.Flush(), w.Close() }()
+		if got, _ := io.ReadAll(r); string(got) != want {
+			t.Fatalf("got %d bytes, which are not the %d that were queued", len(got), len(want))
 		}
 	})
 }

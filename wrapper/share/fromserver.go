@@ -101,7 +101,7 @@ func (m *server) observe(c *call, number int, msg jsonrpc.Message) jsonrpc.Messa
 		if kind == "input_required" && strings.Contains(gjson.Get(msg.Result, "inputRequests.@values.#.method").Raw, jsonrpc.ListRoots) {
 			m.askedForRoots(c.seat)
 		}
-	case !c.real:
+	case c.stream:
 		return jsonrpc.Parse(jsonrpc.Replace(msg.Line, "result."+jsonrpc.MetaSubscription, c.id))
 	}
 	return msg

@@ -106,7 +106,7 @@ func (s *seat) adapt(c *call, msg jsonrpc.Message) jsonrpc.Message {
 		}
 	case jsonrpc.Listen:
 		m.noteCaller(s)
-		c.real = false // a stream asks no questions
+		c.real, c.stream = false, true // a stream asks no questions
 	case jsonrpc.ListTasks:
 		c.msg = msg.Clone()
 	default:

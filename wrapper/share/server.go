@@ -64,6 +64,7 @@ type call struct {
 	token  string // the session's own progress token; the server knows it as the call's id
 	number int    // the server's id, kept for a task
 	real   bool
+	stream bool
 	// msg is kept where the answer cannot be handled without it.
 	msg       jsonrpc.Message
 	mayLinger bool
