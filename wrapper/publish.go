@@ -40,7 +40,7 @@ func (s *Session) publishSoon() {
 func (s *Session) unannounced() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.requests > 0 && !s.announced && s.cfg.State != ""
+	return s.onStdio && s.requests > 0 && !s.announced && s.cfg.State != ""
 }
 
 // Usage returns the session's record as it stands.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -34,6 +35,7 @@ type Front interface {
 // The client is told, on out, if the reason is a message over the limit.
 func Serve(front Front, in io.Reader, out io.Writer) error {
 	err := jsonrpc.Copy(front, in)
+	pipe.RestoreStdin()
 	if err == nil {
 		front.Close(owedGrace, closeGrace)
 		return nil
@@ -45,23 +47,23 @@ func Serve(front Front, in io.Reader, out io.Writer) error {
 	return err
 }
 
-// ServeStdio runs one session on this process's stdin and stdout. If share is not nil, it
-// makes the connector, out of a config whose own starts a private server.
-func ServeStdio(cfg Config, share func(Config) Connector) error {
+// ServeStdio runs one session on this process's stdin and stdout. Sharing says that its
+// connector is likely to give it a seat at the daemon.
+func ServeStdio(cfg Config, sharing bool) error {
 	var session *Session
-	// Watching for signals takes three threads, which are made while the first server is starting.
+	// Watching for signals takes three threads, which are made while the first server is started.
 	// Until then their default will do, since no server outlives this process.
 	watch, connect := sync.OnceFunc(func() { CloseOnSignal(session) }), cfg.Connect
 	cfg.Connect = func(start Start) (Upstream, error) {
+		if sharing {
+			go watch()
+		}
 		defer watch()
 		return connect(start)
 	}
-	if share != nil {
-		cfg.Connect = share(cfg)
-	}
 	session = NewSession(cfg, os.Stdout)
-	session.onStdio = true
-	return Serve(session, &stdin{session: session, sharing: share != nil}, os.Stdout)
+	session.onStdio = runtime.GOOS != "windows" // which cannot wait for a pipe with a limit
+	return Serve(session, &stdin{session: session, sharing: sharing}, os.Stdout)
 }
 
 // stdin is a session's input. Until the first wake, all the work is done on its one thread: a
@@ -80,7 +82,7 @@ func (in *stdin) Read(p []byte) (int, error) {
 		if s.unannounced() && !pipe.Readable(0, usage.Lag) {
 			s.publish()
 		}
-		return os.Stdin.Read(p)
+		return pipe.Read(os.Stdin, p)
 	case in.sharing:
 		in.awake = pipe.NewDirect(os.Stdin)
 	default:
@@ -118,6 +120,7 @@ func CloseOnSignal(front Front) {
 		case <-process.ParentGone():
 		}
 		front.Close(0, closeGrace)
+		pipe.RestoreStdin()
 		os.Exit(status)
 	}()
 }

@@ -3,17 +3,21 @@
 package wrapper_test
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sys/unix"
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/pipe"
 	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/jsonrpc"
 )
@@ -57,6 +61,52 @@ func TestOneSocketForInputAndOutput(t *testing.T) {
 	testkit.Equal(t, errors.Join(err, syscall.Shutdown(fds[0], syscall.SHUT_WR)), nil)
 	answer, _ := io.ReadAll(ours)
 	testkit.Equal(t, len(gjson.GetBytes(answer, "..1.result.content.0.text").Str), len(text))
+}
+
+// Whether stdin blocks is a setting that a wrapper shares with its launcher, and with whoever reads next.
+func TestStdinThatOthersHoldToo(t *testing.T) {
+	for _, policy := range []string{"keep", "shared"} {
+		for _, unblocked := range []string{"never", "before", "meanwhile"} {
+			t.Run(policy+" "+unblocked, func(t *testing.T) {
+				w := newWorld(t, mock.Script{}, "--policy", policy)
+				var p pipe.Pair // exec would make a file from os.Pipe block
+				testkit.Equal(t, pipe.Open(&p), nil)
+				fd, theirs, ours := p.R, os.NewFile(uintptr(p.R), "theirs"), os.NewFile(uintptr(p.W), "ours")
+				defer func() { _, _ = theirs.Close(), ours.Close() }()
+				testkit.Equal(t, syscall.SetNonblock(fd, unblocked == "before"), nil)
+				cmd := w.command()
+				cmd.Stdin = theirs
+				stdout, err := cmd.StdoutPipe()
+				testkit.Equal(t, errors.Join(err, cmd.Start()), nil)
+				answers := bufio.NewReader(stdout)
+				for i, method := range []string{jsonrpc.Ping, jsonrpc.Ping, jsonrpc.Initialize, jsonrpc.ListTools, jsonrpc.Ping} {
+					_, _ = ours.WriteString(jsonrpc.NewRequest(strconv.Itoa(i), method, `{"protocolVersion":"2025-06-18"}`))
+					answer, _ := answers.ReadString('\n')
+					testkit.Equal(t, jsonrpc.Parse(answer).ID, strconv.Itoa(i))
+					if i == 0 && unblocked == "meanwhile" {
+						testkit.Equal(t, syscall.SetNonblock(fd, true), nil)
+					}
+				}
+				testkit.Equal(t, errors.Join(ours.Close(), cmd.Wait()), nil)
+				flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
+				testkit.Equal(t, flags&unix.O_NONBLOCK == 0, unblocked == "never")
+			})
+		}
+	}
+}
+
+func TestSignalAnswersTheOpenCall(t *testing.T) {
+	for _, policy := range []string{"keep", "shared"} {
+		t.Run(policy, func(t *testing.T) {
+			w := newWorld(t, mock.Script{}, "--policy", policy)
+			c := w.warm()
+			open := c.Begin(jsonrpc.CallTool, mcptest.Args("hold", "never"))
+			w.server.Await(jsonrpc.CallTool, 1)
+			testkit.Equal(t, c.Cmd.Process.Signal(syscall.SIGTERM), nil)
+			mcptest.WantError(t, c.Reply(open), "unknown")
+			w.server.AwaitGone()
+		})
+	}
 }
 
 func TestSharedServerGetsItsSessionsUmask(t *testing.T) {

@@ -34,7 +34,7 @@ func (d *Direct) Read(p []byte) (int, error) {
 		runtime.Gosched()
 		d.yielded = time.Now()
 	}
-	return d.File.Read(p)
+	return Read(d.File, p)
 }
 
 // Close does not end a read that is waiting.

@@ -3,6 +3,7 @@
 package pipe
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -23,4 +24,16 @@ func Readable(fd int, limit time.Duration) bool {
 	fds := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
 	n, _ := unix.Poll(fds[:], int(limit.Milliseconds()))
 	return n > 0
+}
+
+// Read reads a file that blocks, unless another of its holders has changed that meanwhile,
+// as a Node launcher does by touching its own stdin.
+func Read(f *os.File, p []byte) (int, error) {
+	for {
+		n, err := f.Read(p)
+		if !errors.Is(err, unix.EAGAIN) {
+			return n, err
+		}
+		Readable(int(f.Fd()), time.Hour)
+	}
 }

@@ -16,7 +16,7 @@ import (
 // Conn is a connection to a process of the same user.
 type Conn struct {
 	in, out *pipe.End    // both the socket, until it has moved to pipes
-	direct  *pipe.Direct // in place of in
+	direct  *pipe.Direct // in place of in, which is then closed
 }
 
 // open runs a call that makes descriptors, and keeps those from every child process.
@@ -93,7 +93,7 @@ func (c *Conn) SetDeadline(t time.Time) error {
 	return errors.Join(c.in.SetDeadline(t), c.out.SetDeadline(t))
 }
 
-// Close also ends the reads and writes that are waiting.
+// Close also ends the writes that are waiting, and the reads unless they are direct.
 func (c *Conn) Close() error {
 	if c.direct != nil {
 		_ = c.direct.Close()

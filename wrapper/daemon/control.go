@@ -73,5 +73,5 @@ func Client(socket, name string) error {
 			}
 			return seat{conn: c}, nil
 		},
-	}, nil)
+	}, false)
 }

@@ -1,11 +1,13 @@
 package daemon_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -257,6 +259,20 @@ func TestOnlyTheUserCanReachTheSocket(t *testing.T) {
 		testkit.Equal(t, err, nil)
 		testkit.Equal(t, info.Mode().Perm()&0o077, 0)
 	}
+}
+
+func TestTerminatedDaemonEndsInOrder(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it has no such signal")
+	}
+	w := newWorld(t, mock.Script{})
+	w.pair()
+	running := w.status("a daemon", func(r status.Report) bool { return r.Daemon != nil }).Daemon
+	p, err := os.FindProcess(running.PID)
+	testkit.Equal(t, errors.Join(err, p.Signal(syscall.SIGTERM)), nil)
+	w.server.AwaitGone()
+	_, err = os.Stat(running.Socket)
+	testkit.Equal(t, errors.Is(err, os.ErrNotExist), true)
 }
 
 func TestStatusCountsPrivateServersWithNoDaemon(t *testing.T) {

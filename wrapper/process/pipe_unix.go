@@ -40,7 +40,7 @@ func (o *outlet) Read(b []byte) (int, error) {
 	return o.rest.Read(b)
 }
 
-// close ends a read that is waiting. What is in the pipe can still be read.
+// close ends a read that is waiting, by a deadline in the past. What is in the pipe can still be read.
 func (o *outlet) close() {
 	_ = o.end.SetDeadline(time.Unix(1, 0))
 	o.mu.Lock()

@@ -124,6 +124,18 @@ func TestWatcherTakesAStrayWhoseParentIsLongGone(t *testing.T) {
 	s.awaitGone(pids)
 }
 
+func TestStopTakesTheBrowserOfAnOrphan(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	p := s.run(append([]string{"sh", "-c", `exec 3<&0; ("$@" <&3 &); exec sleep 120`, "sh"}, role("browse")...))
+	pids := s.signed("browse", "browser")
+	awaitStray(t, p)
+	kill(t, pids[0])
+	s.awaitGone(pids[:1])
+	p.Stop(0)
+	s.wantGone(pids)
+}
+
 func TestCrashTakesABrowserSeenEarlier(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)

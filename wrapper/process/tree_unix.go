@@ -89,14 +89,22 @@ func (t *tree) forget() {
 // must not change the map.
 func (t *tree) survey() map[int]facts { return t.sift(listGroups) }
 
-// glance is a survey that costs no more than the tree is large. It overlooks a member whose
-// parent ended before it was seen, so a stop does not rely on it.
+// glance is a survey that inspects only the known members, their groups and the descendants of
+// those. The kernel may skip a child while another is ending, so a stop does not rely on it.
 func (t *tree) glance() map[int]facts {
 	return t.sift(func() map[int]int {
-		if family := listFamilies(slices.Collect(maps.Keys(t.members))); len(family) > 0 {
+		groups := listGroups()
+		var roots []int
+		for pid, group := range groups {
+			_, known := t.members[pid]
+			if _, led := t.members[group]; known || led || group == t.group && pid != group {
+				roots = append(roots, pid)
+			}
+		}
+		if family := listFamilies(roots); len(family) > 0 {
 			return family
 		}
-		return listGroups()
+		return groups
 	})
 }
 

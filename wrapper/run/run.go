@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"lazymcp/internal/build"
 	"lazymcp/internal/state"
@@ -39,10 +41,20 @@ func Init() {
 	}
 	dir, err := state.Find()
 	if err == nil {
-		// A signal simply ends it, and its servers' watchers stop them.
-		err = daemon.Run(context.Background(), daemon.Options{State: dir, Socket: os.Args[2], Ready: func(daemon.Info) { fmt.Println() }})
+		err = runDaemon(dir, os.Args[2])
 	}
 	os.Exit(report(err, 1))
+}
+
+// runDaemon tells the wrapper that started it when it listens, and only then watches for signals.
+func runDaemon(dir state.Dir, socket string) error {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	return daemon.Run(ctx, daemon.Options{State: dir, Socket: socket, Ready: func(daemon.Info) {
+		_, _ = syscall.Write(syscall.Stdout, []byte("\n"))                       // os.Stdout would end us if the wrapper has gone
+		signalled, _ := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) //nolint:govet // the process ends with it
+		context.AfterFunc(signalled, stop)
+	}})
 }
 
 // growStack gives the main goroutine the stack that a session needs, while there is next to
@@ -97,10 +109,11 @@ func Main(args []string) int {
 
 // Serve runs one session on stdin and stdout.
 func Serve(cfg wrapper.Config) error {
-	if cfg.Policy == wrapper.Shared && cfg.URL == "" {
-		return wrapper.ServeStdio(cfg, daemon.Connector)
+	sharing := cfg.Policy == wrapper.Shared && cfg.URL == ""
+	if sharing {
+		cfg.Connect = daemon.Connector(cfg)
 	}
-	return wrapper.ServeStdio(cfg, nil)
+	return wrapper.ServeStdio(cfg, sharing)
 }
 
 func printUsage(set *flag.FlagSet) {
