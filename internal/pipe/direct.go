@@ -19,7 +19,7 @@ type Direct struct {
 // processors. Each such reader holds one while it waits, and with none to spare Go keeps
 // taking them back.
 func NewDirect(file *os.File) *Direct {
-	const enough = 4
+	const enough = 3
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), enough))
 	return &Direct{File: file, eager: true}
 }
