@@ -40,7 +40,7 @@ func measures() []measure {
 			{"asleep: Pss each, 20 running", "MB", "relay", both(times(1.25))},
 			{"asleep: CPU time each", "µs/s", "", both(atMost(0))},
 		}},
-		{name: "call", subjects: all, servers: usual, rounds: 101, sample: sampleCall(smallCall, 1000, time.Microsecond), rows: []row{
+		{name: "call", subjects: append(all, "relays"), servers: usual, rounds: 101, sample: sampleCall(smallCall, 1000, time.Microsecond), rows: []row{
 			{"small call, round trip", "µs", "relay", map[string]target{"private": times(1.1), "shared": times(1.9)}},
 		}},
 		{name: "parallel", subjects: all, servers: usual, rounds: 15, sample: sampleParallel, rows: []row{
@@ -50,7 +50,7 @@ func measures() []measure {
 			{"4 MB result", "ms", "relay", private(times(2))},
 		}},
 		{name: "wake", subjects: lazy, servers: usual, rounds: 51, sample: sampleTwoWakes, rows: []row{
-			{"first call of a sleeping server (bare: from its spawn; shared: starts the daemon too)", "ms", "bare", private(plus(3))},
+			{"first call of a sleeping server (bare: from its spawn; shared: starts the daemon too)", "ms", "bare", both(plus(3))},
 			{"the same for a second server, with the daemon running", "ms", "bare", both(plus(3))},
 		}},
 		{name: "release", subjects: inFront, servers: usual, rounds: 1, sample: sampleRelease, rows: []row{

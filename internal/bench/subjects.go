@@ -39,6 +39,10 @@ func ownSubjects() []*subject {
 			return append([]string{st.programs.path("bench-plain")}, s.command[1:]...), nil
 		}},
 		{name: "relay", launch: behind("bench-relay")},
+		{name: "relays", launch: func(st *stage, s server) ([]string, error) {
+			relay := st.programs.path("bench-relay")
+			return append([]string{relay, "setsid", relay}, s.command...), nil
+		}},
 		{name: "private", launch: wrapped("--policy", "idle")},
 		{name: "shared", launch: wrapped("--policy", "shared", "--any-dir")},
 		{name: "gateway", launch: launchGateway, oneEntry: true},
