@@ -38,11 +38,9 @@ func (l Local) Start() (Upstream, error) {
 	}
 	command := l.Process()
 	command.Stderr, command.TailLines = l.stderr(), l.TailLines
-	if !l.ExactCommand {
-		if c.process = l.startDirectly(command); c.process != nil {
-			c.direct = true
-			return c, nil
-		}
+	if c.process = l.startDirectly(command); c.process != nil {
+		c.direct = true
+		return c, nil
 	}
 	var err error
 	if c.process, err = process.Start(command); err != nil {
@@ -71,7 +69,7 @@ func (l Local) Strays() func(line string) {
 
 // startDirectly starts the program that npx would end up running, if that is known.
 func (l Local) startDirectly(command process.Command) *process.Process {
-	direct, ok, why := npx.Shortcut(l.State, command)
+	direct, ok, why := npx.Choose(l.State, command, l.ExactCommand)
 	if why != "" {
 		l.log(l.State).Printf("%s", why)
 	}

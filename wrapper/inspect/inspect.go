@@ -116,9 +116,7 @@ func (r *Report) describeLocal(cfg wrapper.Config, inherited []string) {
 	if r.Executable, err = process.LookPath(cfg.Process()); err != nil {
 		r.Problem = cfg.Mask(err.Error())
 	}
-	if _, _, r.Npx = npx.Shortcut(cfg.State, cfg.Process()); r.Npx != "" && cfg.ExactCommand {
-		r.Npx = "through npx, because of --exact-command"
-	}
+	_, _, r.Npx = npx.Choose(cfg.State, cfg.Process(), cfg.ExactCommand)
 }
 
 func describeCatalog(v catalog.Variant) Catalog {

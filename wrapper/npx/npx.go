@@ -25,6 +25,14 @@ func Shortcut(dir state.Dir, c process.Command) (direct process.Command, ok bool
 	return shortcutAt(time.Now(), dir, c)
 }
 
+// Choose is Shortcut, unless exact turns that off.
+func Choose(dir state.Dir, c process.Command, exact bool) (direct process.Command, ok bool, why string) {
+	if direct, ok, why = Shortcut(dir, c); exact && why != "" {
+		return c, false, "through npx, because of --exact-command"
+	}
+	return direct, ok, why
+}
+
 func shortcutAt(now time.Time, dir state.Dir, c process.Command) (process.Command, bool, string) {
 	call, err := parse(c)
 	if errors.Is(err, errNotNpx) {

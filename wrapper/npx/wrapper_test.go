@@ -64,5 +64,7 @@ func TestWrapperTakesTheShortcutFromItsSecondStart(t *testing.T) {
 	log, err := os.ReadFile(m.dir().Path("logs", "probe.log"))
 	if text := string(log); err != nil || !strings.Contains(text, "through npx, because") || !strings.Contains(text, "without npx") {
 		t.Errorf("the log does not say which way was taken:\n%s", text)
+	} else if !strings.Contains(text, "through npx, because of --exact-command") {
+		t.Errorf("the log does not say that the shortcut was turned off:\n%s", text)
 	}
 }
