@@ -39,7 +39,7 @@ type Start struct {
 	// Private forbids sharing the server with other sessions.
 	Private bool
 	// Unshared is for a connector to say why it could not share the server this time.
-	Unshared func(reason string) `json:"-"`
+	Unshared func(reason string)
 }
 
 // Who returns the client as the server will know it.

@@ -2,10 +2,15 @@ package daemon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"os"
+	"strconv"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"lazymcp/internal/build"
 	"lazymcp/internal/pipe"
@@ -143,13 +148,17 @@ func (d *daemon) stopIfUnused() {
 
 func (d *daemon) serve(c *conn) {
 	c.limit()
-	r, err := readLine[request](c)
+	line, err := c.reader.ReadString('\n')
 	c.lift()
+	r := request{Op: gjson.Get(line, "op").Str}
+	if err == nil && r.Op != opJoin {
+		err = json.Unmarshal([]byte(line), &r)
+	}
 	var answer reply
 	switch {
 	case err != nil:
-	case r.Op == opJoin && r.Spec != nil && r.Start != nil:
-		err = d.seat(c, r)
+	case r.Op == opJoin:
+		err = d.seat(c, parseJoining(line))
 	case r.Op == opClient:
 		err = d.named.serve(d, c, r.Name)
 	case r.Op == opInfo:
@@ -181,7 +190,7 @@ func (d *daemon) serve(c *conn) {
 }
 
 // seat carries messages between a wrapper and a shared process, until either is gone.
-func (d *daemon) seat(c *conn, r request) error {
+func (d *daemon) seat(c *conn, j joining) error {
 	d.countSeat(1)
 	defer d.countSeat(-1)
 	err := c.OfferPipes()
@@ -189,13 +198,13 @@ func (d *daemon) seat(c *conn, r request) error {
 		return err
 	}
 	var seat wrapper.Upstream
-	withUmask(r.Umask, func(int) {
-		seat, err = d.pool.Join(share.Want{Key: r.Key, Start: *r.Start, Local: wrapper.Local{Spec: *r.Spec, State: d.State}})
+	withUmask(j.umask, func(int) {
+		seat, err = d.pool.Join(share.Want{Key: j.key, Start: j.start, Local: wrapper.Local{Spec: j.spec, State: d.State}})
 	})
 	if err != nil {
 		return err
 	}
-	_ = writeLine(c, reply{PID: seat.PID()})
+	_, _ = io.WriteString(c, `{"pid":`+strconv.Itoa(seat.PID())+"}\n")
 	go func() {
 		_ = seat.Relay(c)
 		_ = c.Close()

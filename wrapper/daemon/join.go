@@ -53,7 +53,7 @@ func join(cfg wrapper.Config, start wrapper.Start, since time.Time) (*conn, repl
 	}
 	var umask int
 	withUmask(0o077, func(own int) { umask = own })
-	line := joinRequest(cfg.Salt.Key(cfg.Sharing())+" "+strconv.Itoa(umask), umask, spec, start)
+	line := joining{key: cfg.Salt.Key(cfg.Sharing()) + " " + strconv.Itoa(umask), umask: umask, spec: spec, start: start}.line()
 	for attempt := 0; ; attempt++ {
 		c, err := reach(Socket(cfg.State), since)
 		if err != nil {

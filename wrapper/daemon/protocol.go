@@ -4,6 +4,7 @@ package daemon
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,16 +20,10 @@ import (
 )
 
 // A connection opens with one line of JSON each way. After opJoin or opClient, MCP messages follow.
-// A join moves to pipes before its reply; only a wrapper of the daemon's own build makes one.
+// A join (see joining) moves to pipes before its reply; only a wrapper of the daemon's own build makes one.
 type (
 	request struct {
-		Op string `json:"op"`
-
-		Key   string         `json:"key,omitempty"`
-		Spec  *wrapper.Spec  `json:"spec,omitempty"`
-		Start *wrapper.Start `json:"start,omitempty"`
-		Umask int            `json:"umask,omitempty"`
-
+		Op   string     `json:"op"`
 		Name string     `json:"name,omitempty"`
 		Mode ReloadMode `json:"mode,omitempty"`
 	}
@@ -126,24 +121,16 @@ func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 func writeLine[T request | reply](c *conn, v T) error { return json.NewEncoder(c.Conn).Encode(v) }
 
-func readLine[T request | reply](c *conn) (v T, err error) {
-	line, err := c.reader.ReadBytes('\n')
-	if err != nil {
-		return v, err
-	}
-	return v, json.Unmarshal(line, &v)
-}
-
 // exchange opens a connection's business. The reply's own error is left to the caller.
 func (c *conn) exchange(r request) (reply, error) {
 	c.limit()
 	defer c.lift()
-	err := writeLine(c, r)
 	var answer reply
-	if err == nil {
-		answer, err = readLine[reply](c)
+	if err := writeLine(c, r); err != nil {
+		return answer, unanswered(err)
 	}
-	if err != nil {
+	line, err := c.reader.ReadBytes('\n')
+	if err = cmp.Or(err, json.Unmarshal(line, &answer)); err != nil {
 		return answer, unanswered(err)
 	}
 	return answer, nil

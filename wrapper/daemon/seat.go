@@ -3,37 +3,13 @@ package daemon
 import (
 	"errors"
 	"io"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"lazymcp/wrapper"
-	"lazymcp/wrapper/catalog"
 	"lazymcp/wrapper/jsonrpc"
 )
-
-// joinRequest spells out a request, with what a wrapper.Local needs of the Spec. A first use of
-// encoding/json would be a tenth of what a wake adds.
-func joinRequest(key string, umask int, spec wrapper.Spec, start wrapper.Start) string {
-	q := jsonrpc.Quote
-	list := func(texts []string) string {
-		quoted := make([]string, len(texts))
-		for i, text := range texts {
-			quoted[i] = q(text)
-		}
-		return "[" + strings.Join(quoted, ",") + "]"
-	}
-	client := func(c catalog.Client) string {
-		return `{"Name":` + q(c.Name) + `,"Version":` + q(c.Version) + `,"Capabilities":` + q(c.Capabilities) + `}`
-	}
-	return `{"op":"` + opJoin + `","key":` + q(key) + `,"umask":` + strconv.Itoa(umask) +
-		`,"start":{"Probe":` + client(start.Probe) + `,"Client":` + client(start.Client) + `}` +
-		`,"spec":{"Name":` + q(spec.Name) + `,"Command":` + q(spec.Command) + `,"Args":` + list(spec.Args) +
-		`,"Env":` + list(spec.Env) + `,"Dir":` + q(spec.Dir) + `,"CacheDir":` + q(spec.CacheDir) + `,"LogFile":` + q(spec.LogFile) +
-		`,"ExactCommand":` + strconv.FormatBool(spec.ExactCommand) + `,"HeaderFraming":` + strconv.FormatBool(spec.HeaderFraming) + "}}\n"
-}
 
 // takeSeat is the exchange of a join.
 func (c *conn) takeSeat(request string) (reply, error) {

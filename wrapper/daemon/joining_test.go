@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"encoding/json"
 	"reflect"
 	"testing"
 
@@ -19,18 +18,15 @@ func TestJoinRequestCarriesTheLaunch(t *testing.T) {
 		start := wrapper.Start{Probe: client.Draw(t, "probe"), Client: client.Draw(t, "client")}
 		key, umask := rapid.String().Draw(t, "key"), rapid.IntRange(0, 0o777).Draw(t, "umask")
 
-		var got request
-		if err := json.Unmarshal([]byte(joinRequest(key, umask, spec, start)), &got); err != nil {
-			t.Fatal(err)
-		}
+		got := parseJoining(joining{key, umask, spec, start}.line())
 		for _, own := range []string{
 			"Policy", "AnyDir", "URL", "SSE", "Headers", "LocalPort", "IdleTimeout", "StartupTimeout", "CallTimeout",
 			"IgnoreEnv", "Strict", "DisableCache", "ProtocolVersion",
 		} {
 			reflect.ValueOf(&spec).Elem().FieldByName(own).SetZero()
 		}
-		if want := (request{Op: opJoin, Key: key, Umask: umask, Spec: &spec, Start: &start}); !reflect.DeepEqual(got, want) {
-			t.Fatalf("got %+v with %+v and %+v", got, got.Spec, got.Start)
+		if want := (joining{key, umask, spec, start}); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	})
 }
