@@ -207,6 +207,22 @@ func TestWakeRenewsTheCatalog(t *testing.T) {
 	})
 }
 
+func TestWakeRenewsTheCatalogWhileTheSessionGoesOn(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	w.open().Close()
+	w.editCatalogs(ageBy(6 * 24 * time.Hour))
+	w.open().Call("echo", "")
+	testkit.Eventually(t, "the catalog is renewed", func() (renewed bool) {
+		paths, _ := filepath.Glob(w.home.Path(".lazymcp", "catalogs", "*", "[^.]*"))
+		for _, path := range paths {
+			data, _ := os.ReadFile(path)
+			c, _, err := catalog.Decode(data)
+			renewed = renewed || err == nil && time.Since(c.Recorded) < time.Hour
+		}
+		return renewed
+	})
+}
+
 func TestUnwritableStateFolderCostsOnlyLaziness(t *testing.T) {
 	w := newWorld(t, mock.Script{}, "--policy", "shared", "--any-dir")
 	w.home.Write(t, ".lazymcp", "a file is in the way")

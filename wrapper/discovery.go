@@ -2,7 +2,6 @@ package wrapper
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,35 +15,6 @@ import (
 // resourcesFresh is how far into a session resources/list is replayed. It is data, so
 // only the listing that clients make as they connect is answered from the catalog.
 const resourcesFresh = 10 * time.Second
-
-// recording is a catalog in use, and why it was empty if it was.
-type recording struct {
-	*catalog.Catalog
-	miss error
-}
-
-func (s *Session) recordingFor(client catalog.Client) *recording {
-	rec := s.catalogs[client]
-	if rec == nil {
-		rec = &recording{miss: errors.New("the cache is disabled")}
-		if s.cfg.Store != nil {
-			rec.Catalog, rec.miss = s.cfg.Store.Load(client)
-		}
-		if rec.miss != nil {
-			rec.Catalog = catalog.New()
-		}
-		s.catalogs[client] = rec
-	}
-	return rec
-}
-
-// reload replaces a catalog with the stored one, and returns a copy of its answers.
-func (s *Session) reload(client catalog.Client) map[string]catalog.Answer {
-	if s.cfg.Store != nil {
-		delete(s.catalogs, client)
-	}
-	return maps.Clone(s.recordingFor(client).Answers)
-}
 
 // isPlain reports whether a request asks nothing that a recording could not know:
 // it comes from a known client, and has no parameters of its own.
@@ -120,49 +90,6 @@ func (s *Session) whyWake(m jsonrpc.Message) string {
 		return m.Method + "; catalog miss: " + rec.miss.Error()
 	}
 	return m.Method + "; catalog miss: that request has not been recorded"
-}
-
-// record stores an answer, if the server is still as every session would find it.
-func (s *Session) record(l *link, client catalog.Client, method string, answer catalog.Answer) {
-	if l.called || client.Version == "" {
-		return
-	}
-	if err := s.checkStrict(l, client, method, answer); err != nil {
-		s.cfg.Log.Printf("refused: %v", err)
-		s.end(l, err)
-		return
-	}
-	if l.used {
-		return
-	}
-	rec := s.recordingFor(client)
-	old, had := rec.Answers[method]
-	rec.Answers[method] = answer
-	rec.Old = rec.Old && method != jsonrpc.Discover
-	// Each wake renews the catalog, but need not rewrite it for every answer that is the same.
-	if !had || old.Error != answer.Error || !slices.Equal(old.Pages, answer.Pages) || time.Since(rec.Recorded) > time.Minute {
-		s.save(client, rec)
-	}
-}
-
-// save writes a catalog before the client gets the answer, since it may exit right after.
-func (s *Session) save(client catalog.Client, rec *recording) {
-	rec.Recorded, rec.miss = time.Now(), nil
-	if s.cfg.Store == nil {
-		return
-	}
-	if err := s.cfg.Store.Save(client, rec.Catalog); err != nil {
-		s.cfg.Log.Printf("the catalog could not be stored, so the next session starts the server: %v", err)
-	}
-}
-
-// discard empties a catalog that has proved wrong.
-func (s *Session) discard(client catalog.Client) {
-	if !s.cfg.Strict {
-		rec := s.recordingFor(client)
-		rec.Catalog = catalog.New()
-		s.save(client, rec)
-	}
 }
 
 // passList answers a list request with the server's first page, once all its pages are

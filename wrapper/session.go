@@ -139,6 +139,7 @@ func (s *Session) Close(wait, grace time.Duration) {
 		s.mu.Lock()
 	}
 	s.closed = true
+	s.saveDue()
 	links := append([]*link(nil), s.links...)
 	for _, l := range links {
 		if !l.over {

@@ -34,7 +34,7 @@ func measures() []measure {
 	)
 	return []measure{
 		{name: "start", subjects: append(all, "plain"), servers: usual, rounds: 61, sample: sampleStart, rows: []row{
-			{"spawn to tool list, warm", "ms", "plain", both(times(1))},
+			{"spawn to tool list, warm", "ms", "bare", both(times(1))},
 		}},
 		{name: "asleep", subjects: inFront, servers: usual, rounds: 3, sample: sampleAsleep, rows: []row{
 			{"asleep: Pss each, 20 running", "MB", "relay", both(times(1.25))},

@@ -90,6 +90,9 @@ func sampleParallel(st *stage) ([]float64, error) {
 // sampleWake compares a lazy subject's first call with all that a bare server does up to
 // its first result.
 func sampleWake(st *stage) ([]float64, error) {
+	if err := st.ageCatalogs(); err != nil {
+		return nil, err
+	}
 	s, err := st.open()
 	if err != nil {
 		return nil, err

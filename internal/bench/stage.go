@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"lazymcp/internal/e2e"
+	"lazymcp/internal/state"
 	"lazymcp/internal/testkit"
 	"lazymcp/wrapper"
+	"lazymcp/wrapper/catalog"
 )
 
 // programs is the folder of lazymcp, lazymcp-run and the bench- programs.
@@ -114,6 +116,27 @@ func (st *stage) turn(ctx context.Context, sample func(*stage) ([]float64, error
 		return nil, st.explain(cmp.Or(ctx.Err(), err))
 	}
 	return values, nil
+}
+
+// ageCatalogs makes ours a day old, as they are in use. A wake does not renew one that is seconds old.
+func (st *stage) ageCatalogs() error {
+	paths, _ := filepath.Glob(filepath.Join(catalog.Root(state.In(string(st.home))), "*", "[^.]*"))
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		c, _, err := catalog.Decode(data)
+		if err != nil {
+			return err
+		}
+		c.Recorded = time.Now().Add(-24 * time.Hour)
+		// Writing over a file would start the disk, during the sample.
+		if err := errors.Join(os.Remove(path), os.WriteFile(path, c.Encode(nil), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (st *stage) closeSessions() {
