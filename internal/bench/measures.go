@@ -40,13 +40,16 @@ func measures() []measure {
 			{"asleep: Pss each, 20 running", "MB", "relay", both(times(1.25))},
 			{"asleep: CPU time each", "µs/s", "", both(atMost(0))},
 		}},
-		{name: "call", subjects: append(all, "relays"), servers: usual, rounds: 101, sample: sampleCall(smallCall, 1000, time.Microsecond), rows: []row{
+		{name: "call", subjects: append(all, "relays"), servers: usual, rounds: 101, sample: sampleCall(smallCall, 1000, 0, time.Microsecond), rows: []row{
 			{"small call, round trip", "µs", "relay", map[string]target{"private": times(1.1), "shared": times(1.9)}},
+		}},
+		{name: "spaced", subjects: all, servers: usual, rounds: 15, sample: sampleCall(smallCall, 9, 40*time.Millisecond, time.Microsecond), rows: []row{
+			{"small call after a pause of 40 ms", "µs", "relay", nil},
 		}},
 		{name: "parallel", subjects: all, servers: usual, rounds: 15, sample: sampleParallel, rows: []row{
 			{"32 calls in flight, each", "µs", "relay", private(times(1.6))},
 		}},
-		{name: "large", subjects: all, servers: usual, rounds: 9, sample: sampleCall(largeCall, 9, time.Millisecond), rows: []row{
+		{name: "large", subjects: all, servers: usual, rounds: 9, sample: sampleCall(largeCall, 9, 0, time.Millisecond), rows: []row{
 			{"4 MB result", "ms", "relay", private(times(2))},
 		}},
 		{name: "wake", subjects: lazy, servers: usual, rounds: 51, sample: sampleTwoWakes, rows: []row{

@@ -64,11 +64,12 @@ func sampleAsleep(st *stage) ([]float64, error) {
 	return []float64{after.megabytes / sessions, float64((after.cpu - before.cpu).Microseconds()) / sessions / watch.Seconds()}, nil
 }
 
-func sampleCall(call toolCall, count int, unit time.Duration) func(*stage) ([]float64, error) {
+func sampleCall(call toolCall, count int, pause, unit time.Duration) func(*stage) ([]float64, error) {
 	return func(st *stage) ([]float64, error) {
 		_, c, err := st.awake(call)
 		times := make([]float64, count)
 		for i := 0; i < count && err == nil; i++ {
+			time.Sleep(pause)
 			var took time.Duration
 			took, err = c.call()
 			times[i] = float64(took) / float64(unit)
