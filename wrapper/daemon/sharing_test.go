@@ -15,6 +15,7 @@ import (
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
 	"lazymcp/internal/testkit"
+	"lazymcp/wrapper/daemon"
 	"lazymcp/wrapper/jsonrpc"
 	"lazymcp/wrapper/process"
 	"lazymcp/wrapper/status"
@@ -273,6 +274,21 @@ func TestTerminatedDaemonEndsInOrder(t *testing.T) {
 	w.server.AwaitGone()
 	_, err = os.Stat(running.Socket)
 	testkit.Equal(t, errors.Is(err, os.ErrNotExist), true)
+}
+
+func TestDaemonOutlivesAWrapperThatLeftBeforeItListened(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	gone, stdout, err := os.Pipe()
+	testkit.Equal(t, errors.Join(err, gone.Close()), nil)
+	socket := w.home.Path("d.sock")
+	cmd := w.home.Command(testkit.Program(w, "cmd/lazymcp-run"), daemon.Argument, socket)
+	cmd.Stdout = stdout
+	testkit.Equal(t, errors.Join(cmd.Start(), stdout.Close()), nil)
+	testkit.Eventually(t, "the daemon has taken the request to stop", func() bool {
+		_, err := daemon.Stop(socket)
+		return err == nil
+	})
+	testkit.Equal(t, cmd.Wait(), nil)
 }
 
 func TestStatusCountsPrivateServersWithNoDaemon(t *testing.T) {
