@@ -77,7 +77,7 @@ func (s *Session) saveDue() {
 	}
 }
 
-// save writes a catalog before the client gets the answer, since it may exit right after.
+// save writes a catalog at once, since a client may exit as soon as it has the answer.
 func (s *Session) save(client catalog.Client, rec *recording) {
 	rec.Recorded, rec.miss, rec.due = time.Now(), nil, false
 	if s.cfg.Store == nil {
