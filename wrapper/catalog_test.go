@@ -3,6 +3,7 @@ package wrapper_test
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -151,6 +152,17 @@ func (w *world) eachStoredFile(visit func(path string, data []byte)) {
 	}
 }
 
+// storedCatalogs returns the text of each, by path.
+func (w *world) storedCatalogs() map[string]string {
+	texts := map[string]string{}
+	w.eachStoredFile(func(path string, data []byte) {
+		if strings.Contains(path, "catalogs") && !strings.HasPrefix(filepath.Base(path), ".") {
+			texts[path] = string(data)
+		}
+	})
+	return texts
+}
+
 // editCatalogs rewrites every stored catalog.
 func (w *world) editCatalogs(edit func(data []byte) []byte) {
 	w.eachStoredFile(func(path string, data []byte) {
@@ -213,14 +225,23 @@ func TestWakeRenewsTheCatalogWhileTheSessionGoesOn(t *testing.T) {
 	w.editCatalogs(ageBy(6 * 24 * time.Hour))
 	w.open().Call("echo", "")
 	testkit.Eventually(t, "the catalog is renewed", func() (renewed bool) {
-		paths, _ := filepath.Glob(w.home.Path(".lazymcp", "catalogs", "*", "[^.]*"))
-		for _, path := range paths {
-			data, _ := os.ReadFile(path)
-			c, _, err := catalog.Decode(data)
+		for _, text := range w.storedCatalogs() {
+			c, _, err := catalog.Decode([]byte(text))
 			renewed = renewed || err == nil && time.Since(c.Recorded) < time.Hour
 		}
 		return renewed
 	})
+}
+
+func TestWakeLeavesAStrictCatalogAlone(t *testing.T) {
+	w := newWorld(t, mock.Script{}, "--strict")
+	w.open().Close()
+	w.editCatalogs(ageBy(30 * 24 * time.Hour))
+	before := w.storedCatalogs()
+	c := w.open()
+	c.Call("echo", "")
+	c.Close()
+	testkit.Equal(t, len(before) > 0 && maps.Equal(w.storedCatalogs(), before), true)
 }
 
 func TestUnwritableStateFolderCostsOnlyLaziness(t *testing.T) {

@@ -62,7 +62,8 @@ func (s *Session) record(l *link, client catalog.Client, method string, answer c
 	rec.Old = rec.Old && method != jsonrpc.Discover
 	if !had || old.Error != answer.Error || !slices.Equal(old.Pages, answer.Pages) {
 		s.save(client, rec)
-	} else if !rec.due && time.Since(rec.Recorded) > time.Minute {
+	} else if !s.cfg.Strict && !rec.due && time.Since(rec.Recorded) > time.Minute {
+		// A strict catalog does not expire, and a late write could undo its refresh.
 		rec.due = true
 		s.after(renewalLag, s.saveDue)
 	}
