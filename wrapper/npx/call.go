@@ -39,11 +39,8 @@ type arguments struct {
 type spec struct{ name, version string }
 
 func parse(c process.Command) (*call, error) {
-	npx := c
-	if onWindows && programName(c.Name) == "cmd" && len(c.Args) > 1 && strings.EqualFold(c.Args[0], "/c") {
-		npx.Name, npx.Args = c.Args[1], c.Args[2:]
-	}
-	if programName(npx.Name) != "npx" {
+	npx, ok := npxIn(c)
+	if !ok {
 		return nil, errNotNpx
 	}
 	k := &call{Command: c}
@@ -67,6 +64,14 @@ func parse(c process.Command) (*call, error) {
 		k.dir, err = filepath.EvalSymlinks(k.dir)
 	}
 	return k, err
+}
+
+// npxIn returns the npx command that c is, or has cmd run. It reads no file.
+func npxIn(c process.Command) (process.Command, bool) {
+	if onWindows && programName(c.Name) == "cmd" && len(c.Args) > 1 && strings.EqualFold(c.Args[0], "/c") {
+		c.Name, c.Args = c.Args[1], c.Args[2:]
+	}
+	return c, programName(c.Name) == "npx"
 }
 
 func programName(path string) string {

@@ -27,10 +27,10 @@ func Shortcut(dir state.Dir, c process.Command) (direct process.Command, ok bool
 
 // Choose is Shortcut, unless exact turns that off.
 func Choose(dir state.Dir, c process.Command, exact bool) (direct process.Command, ok bool, why string) {
-	if direct, ok, why = Shortcut(dir, c); exact && why != "" {
+	if _, isNpx := npxIn(c); exact && isNpx {
 		return c, false, "through npx, because of --exact-command"
 	}
-	return direct, ok, why
+	return Shortcut(dir, c)
 }
 
 func shortcutAt(now time.Time, dir state.Dir, c process.Command) (process.Command, bool, string) {
