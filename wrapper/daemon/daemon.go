@@ -157,7 +157,7 @@ func (d *daemon) serve(c *conn) {
 	var answer reply
 	switch {
 	case err != nil:
-	case r.Op == opJoin:
+	case r.Op == opJoin && gjson.Get(line, "command").Exists():
 		err = d.seat(c, parseJoining(line))
 	case r.Op == opClient:
 		err = d.named.serve(d, c, r.Name)

@@ -12,7 +12,7 @@ import (
 )
 
 // joining is the request for a seat, with what a wrapper.Local needs of the Spec. It is spelt
-// out because a first use of encoding/json, at either end, is a tenth of what a wake adds.
+// out because a first use of encoding/json at both ends would be a tenth of what a wake adds.
 type joining struct {
 	key   string
 	umask int

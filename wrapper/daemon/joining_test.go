@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"encoding/json"
 	"reflect"
 	"testing"
 
@@ -18,7 +19,11 @@ func TestJoinRequestCarriesTheLaunch(t *testing.T) {
 		start := wrapper.Start{Probe: client.Draw(t, "probe"), Client: client.Draw(t, "client")}
 		key, umask := rapid.String().Draw(t, "key"), rapid.IntRange(0, 0o777).Draw(t, "umask")
 
-		got := parseJoining(joining{key, umask, spec, start}.line())
+		line := joining{key, umask, spec, start}.line()
+		if !json.Valid([]byte(line)) {
+			t.Fatalf("not JSON: %s", line)
+		}
+		got := parseJoining(line)
 		for _, own := range []string{
 			"Policy", "AnyDir", "URL", "SSE", "Headers", "LocalPort", "IdleTimeout", "StartupTimeout", "CallTimeout",
 			"IgnoreEnv", "Strict", "DisableCache", "ProtocolVersion",

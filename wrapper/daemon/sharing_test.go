@@ -2,6 +2,8 @@ package daemon_test
 
 import (
 	"errors"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +16,7 @@ import (
 
 	"lazymcp/internal/mcptest"
 	"lazymcp/internal/mcptest/mock"
+	"lazymcp/internal/state"
 	"lazymcp/internal/testkit"
 	"lazymcp/wrapper/daemon"
 	"lazymcp/wrapper/jsonrpc"
@@ -260,6 +263,18 @@ func TestOnlyTheUserCanReachTheSocket(t *testing.T) {
 		testkit.Equal(t, err, nil)
 		testkit.Equal(t, info.Mode().Perm()&0o077, 0)
 	}
+}
+
+func TestJoinWithoutALaunchIsRefused(t *testing.T) {
+	w := newWorld(t, mock.Script{})
+	w.pair()
+	c, err := net.Dial("unix", daemon.Find(state.In(string(w.home))))
+	testkit.Equal(t, err, nil)
+	defer func() { _ = c.Close() }()
+	_, err = io.WriteString(c, `{"op":"join"}`+"\n")
+	testkit.Equal(t, err, nil)
+	answer, _ := io.ReadAll(c)
+	testkit.Contains(t, string(answer), "does not know the request")
 }
 
 func TestTerminatedDaemonEndsInOrder(t *testing.T) {
