@@ -165,13 +165,11 @@ func (w *world) storedCatalogs() map[string]string {
 
 // editCatalogs rewrites every stored catalog.
 func (w *world) editCatalogs(edit func(data []byte) []byte) {
-	w.eachStoredFile(func(path string, data []byte) {
-		if strings.Contains(path, "catalogs") {
-			if err := os.WriteFile(path, edit(data), 0o600); err != nil {
-				w.Fatal(err)
-			}
+	for path, text := range w.storedCatalogs() {
+		if err := os.WriteFile(path, edit([]byte(text)), 0o600); err != nil {
+			w.Fatal(err)
 		}
-	})
+	}
 }
 
 func ageBy(age time.Duration) func([]byte) []byte {
